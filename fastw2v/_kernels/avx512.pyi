@@ -1,0 +1,1 @@
+from fastw2v._kernels.baseline import *  # noqa: F403
