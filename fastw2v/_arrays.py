@@ -1,0 +1,53 @@
+"""Allocating and dividing arrays."""
+
+import math
+import weakref
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fastw2v._types import Array
+
+CACHE_LINE = 64
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+    """An array that starts on a cache line. On Linux, NumPy asks for huge pages for large ones."""
+    size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
+    memory = np.empty(size + CACHE_LINE // itemsize, dtype)
+    start = -memory.ctypes.data % CACHE_LINE // itemsize
+    return memory[start : start + size].reshape(shape)
+
+
+def zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+    array = aligned_empty(shape, dtype)
+    array.fill(None if array.dtype.hasobject else array.dtype.type())
+    return array
+
+
+# By the id of each array from `grown` that is alive and not outgrown: the buffer that it starts.
+_buffers: dict[int, Array] = {}
+
+
+def grown(array: Array, rows: int) -> Array:
+    """`array` cut or extended to `rows` rows. New ones hold zero, or None if they hold objects.
+
+    Spare room is kept behind the result, so that growing row by row takes linear time.
+    """
+    if rows <= len(array):
+        return array if rows == len(array) else array[:rows]
+    buffer = _buffers.pop(id(array), None)
+    if buffer is None or rows > len(buffer) or buffer.shape[1:] != array.shape[1:]:
+        buffer = zeros((max(rows, len(array) * 9 // 8 + 1), *array.shape[1:]), array.dtype)
+        buffer[: len(array)] = array
+    result = buffer[:rows]
+    _buffers[id(result)] = buffer
+    weakref.finalize(result, _buffers.pop, id(result), None)
+    return result
+
+
+def split_rows(values: Array, starts: Array) -> Array:
+    """An object array of views, where item i runs from starts[i] to starts[i + 1]."""
+    pieces = (values[start:end] for start, end in pairwise(starts.tolist()))
+    return np.fromiter(pieces, object, len(starts) - 1)

@@ -1,0 +1,98 @@
+"""Checks on arguments, with errors that name them."""
+
+import math
+from collections.abc import Iterable
+from importlib import import_module
+from numbers import Real
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+T = TypeVar("T")
+
+RENAMED_ARGUMENTS = {
+    "size": "vector_size",
+    "iter": "epochs",
+    "sentences": "corpus_iterable",
+    "threads": "workers",
+}
+
+
+def real_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    if not isinstance(value, Real | np.bool_):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (math.isfinite(value) and least <= float(value) <= most):
+        bounds = [f"at least {least:,}"] * (least > -math.inf)
+        bounds += [f"at most {most:,}"] * (most < math.inf)
+        raise ValueError(f"{name} must be {' and '.join(bounds) or 'finite'}, not {value!r}")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> int:
+    """Like gensim, this drops a fraction, as in `workers=cpu_count() / 2`."""
+    real_number(name, value, least, most)
+    return int(value)
+
+
+def refuse_string(keys: Iterable[T], name: str) -> Iterable[T]:
+    """A string is iterable too, and would silently count as its letters."""
+    if isinstance(keys, str | bytes):
+        raise TypeError(
+            f"{name} must be a list, not the string {keys[:40]!r}. Use text.split() for words, "
+            "or list(text) for characters."
+        )
+    return keys
+
+
+def token_list(keys: Iterable[T], name: str) -> list[T]:
+    return list(refuse_string(keys, name))
+
+
+def refuse_arguments(function: str, arguments: Iterable[str]) -> None:
+    for name in arguments:
+        hint = (
+            f"; it is now called {RENAMED_ARGUMENTS[name]!r}" if name in RENAMED_ARGUMENTS else ""
+        )
+        raise TypeError(f"{function}() got an unexpected keyword argument {name!r}{hint}")
+
+
+def optional_module(name: str, extra: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise ImportError(f"this needs {name}: pip install 'fastw2v[{extra}]'") from error
+
+
+class Moved:
+    """Stands where gensim 3 had an attribute, to say what replaced it."""
+
+    def __init__(self, replacement: str) -> None:
+        self.replacement = replacement
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        raise AttributeError(
+            f"{owner.__name__}.{self.name} was removed in gensim 4; use {self.replacement}"
+        )
+
+
+class _ClassOnly:
+    def __init__(self, method: Any) -> None:
+        self.method = method
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return self.method.__get__(None, owner)
+        name = self.method.__name__
+
+        def refuse(*arguments: object, **options: object) -> None:
+            raise AttributeError(f"{name} returns a new model; call {owner.__name__}.{name}(...)")
+
+        return refuse
+
+
+def class_only(method: T) -> T:
+    """Refuse a class method on an instance, where the caller expects that instance to change."""
+    return cast(T, _ClassOnly(method))

@@ -1,0 +1,1 @@
+"""Every source of sentences becomes the same batches of word ids."""

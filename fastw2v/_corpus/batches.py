@@ -1,0 +1,58 @@
+"""Runs of encoded sentences, and their division into batches."""
+
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from fastw2v._corpus._tokens import check_sentence
+from fastw2v._types import Array, Sentences
+
+LARGEST_BATCH = 100_000
+
+
+class Encoded(NamedTuple):
+    """Whole sentences: an id for each token (-1 if unknown), and where each sentence ends."""
+
+    ids: Array
+    ends: Array
+
+
+def batches(runs: Iterable[Encoded], batch_words: int) -> Iterator[Encoded]:
+    """Regroup runs into batches, whose bounds do not depend on how the runs were cut.
+
+    Batches start at `batch_words` tokens and grow with the text read so far. So a small corpus
+    keeps every thread busy, and a large one spends next to no time between batches.
+    """
+    ids, ends = np.empty(0, np.int32), np.empty(0, np.int64)
+    done = 0
+    for run in runs:
+        ends = np.concatenate([ends, run.ends + len(ids)])
+        ids = np.concatenate([ids, run.ids])
+        start = first = 0
+        while True:
+            size = max(batch_words, min((done + start) // 32, LARGEST_BATCH))
+            last = int(ends.searchsorted(start + size))
+            if last == len(ends):
+                break
+            yield Encoded(ids[start : ends[last]], ends[first : last + 1] - start)
+            start, first = int(ends[last]), last + 1
+        ids, ends, done = ids[start:], ends[first:] - start, done + start
+    if len(ends):
+        yield Encoded(ids, ends)
+
+
+def raw_batches(sentences: Sentences, batch_words: int) -> Iterator[tuple[list[Any], int]]:
+    """Group untouched sentences into lists that fit `batch_words`; yield each with its size."""
+    batch: list[Any] = []
+    size = 0
+    for sentence in sentences:
+        check_sentence(sentence)
+        length = len(cast(Sized, sentence))
+        if batch and size + length > batch_words:
+            yield batch, size
+            batch, size = [], 0
+        batch.append(sentence)
+        size += length
+    if batch:
+        yield batch, size

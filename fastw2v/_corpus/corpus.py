@@ -1,0 +1,211 @@
+"""The user's sentences for the length of one call: checked, encoded and, where safe, replayed."""
+
+import os
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
+from typing import Any, cast
+
+import numpy as np
+
+from fastw2v._corpus import _tokens
+from fastw2v._corpus.batches import Encoded
+from fastw2v._corpus.lexicons import Convert, Lexicons, adding_to, resolve, rows_in
+from fastw2v._corpus.readers import LineSentence, PathLineSentences, Text8Corpus
+from fastw2v._corpus.spool import Spool
+from fastw2v._corpus.vocabulary import Counts
+from fastw2v._files import is_location, is_url
+from fastw2v._types import Array, Key, Location, Sentences
+
+RUN = 1 << 16  # tokens encoded at a time
+READERS = (LineSentence, PathLineSentences, Text8Corpus)  # subclasses may yield anything
+
+
+def choose_sentences(sentences: Any, corpus_file: Location | None, encoding: str) -> Any:
+    """Check that exactly one corpus was given, and return it as an iterable of sentences."""
+    if (sentences is None) == (corpus_file is None):
+        raise TypeError("give either an iterable of sentences or corpus_file=, and not both")
+    if corpus_file is not None:
+        if not is_location(corpus_file):
+            raise TypeError(
+                f"corpus_file must be a path or a URL, not {type(corpus_file).__name__}. "
+                "For an open file, pass LineSentence(file) as the sentences."
+            )
+        if not is_url(corpus_file) and not os.path.exists(os.path.expanduser(corpus_file)):
+            raise TypeError(f"corpus_file {os.fspath(corpus_file)!r} does not exist")
+        return LineSentence(corpus_file, encoding=encoding)
+    if isinstance(sentences, str | bytes | os.PathLike):
+        raise TypeError(
+            f"the corpus must be an iterable of token lists, not {str(sentences)[:60]!r}. Use "
+            "corpus_file= for a path, [text.split()] for words, or [list(text)] for characters."
+        )
+    if not isinstance(sentences, Iterable):
+        raise TypeError(f"the corpus must be an iterable, not {type(sentences).__name__}")
+    return sentences
+
+
+def _may_be_one_shot(sentences: Any) -> bool:
+    if type(sentences) in READERS:
+        return any(map(_is_pipe, sentences._files()))
+    return isinstance(sentences, Iterator)
+
+
+def _is_pipe(file: Any) -> bool:
+    if is_location(file):
+        return os.path.exists(file) and not os.path.isfile(file)
+    return not (hasattr(file, "seekable") and file.seekable())
+
+
+def _rewound(sentences: Any) -> Iterator[Any] | None:
+    """A new pass over an iterator that starts again by itself; None for any other corpus."""
+    if isinstance(sentences, Iterator):
+        remaining = chain(sentences)
+        for first in remaining:
+            return chain([first], remaining)
+    return None
+
+
+def _is_id_matrix(sentences: Any) -> bool:
+    return type(sentences) is np.ndarray and _tokens.holds_integers(sentences, 2)
+
+
+def _is_plain_list(sentences: Any) -> bool:
+    plain = {list, tuple, np.ndarray}
+    return type(sentences) in plain and plain.issuperset(map(type, sentences))
+
+
+def encode(sentences: Any, convert: Convert, workers: int = 1) -> Generator[Encoded, None, None]:
+    """Walk the sentences once, and give each token the id that `convert` says."""
+    lexicons = Lexicons()
+    if type(sentences) in READERS:
+        yield from sentences._runs(convert, workers)
+    elif _is_id_matrix(sentences):
+        width = sentences.shape[1]
+        step = RUN // max(width, 1) + 1
+        for start in range(0, len(sentences), step):
+            rows, lexicon = sentences[start : start + step], lexicons.own()
+            ids = resolve(lexicon, convert, *lexicon.read_array(rows.ravel()))
+            yield Encoded(ids, np.arange(1, len(rows) + 1, dtype=np.int64) * width)
+    else:
+        remaining = chain(sentences)  # never rewinds, unlike a corpus that is its own iterator
+        while True:
+            lexicon = lexicons.own()
+            new, ids, ends = lexicon.read(remaining, RUN)
+            if not len(ends):
+                return
+            yield Encoded(resolve(lexicon, convert, new, ids), ends)
+
+
+class Corpus(ExitStack):
+    """Wraps sentences for one constructor or `train` call, and frees its buffers on exit.
+
+    Files, plain lists and one-shot iterators are encoded once and replayed. Any other iterable is
+    walked on each pass, because it may shuffle or draw new random walks each time.
+    """
+
+    def __init__(self, sentences: Any, workers: int, reused: bool) -> None:
+        super().__init__()
+        self.sentences = sentences
+        self.workers = workers
+        self._in_memory = reused and (_is_id_matrix(sentences) or _is_plain_list(sentences))
+        self._replays = self._in_memory or (
+            reused and (type(sentences) in READERS or isinstance(sentences, Iterator))
+        )
+        self._spool: Spool[Encoded] | None = None
+        self._spooled_keys: list[Key] | None = None  # what its ids mean, if they are not rows
+        self._table: Array | None = None  # the rows of those keys
+
+    def __iter__(self) -> Iterator[Iterable[Key]]:
+        return iter(self.as_tokens())
+
+    def count(self) -> tuple[Counts, int, int]:
+        """Return each token's count in the order first seen, the tokens, and the sentences."""
+        index: dict[Key, int] = {}
+        counts = np.zeros(0, np.int64)
+        sentences = 0
+        for ids, ends in self._walk(adding_to(index)):
+            if len(index) > len(counts):
+                counts = np.concatenate([counts, np.zeros(len(index), np.int64)])
+            _tokens.tally(ids, counts)
+            sentences += len(ends)
+        self._spooled_keys = list(index)
+        return Counts(self._spooled_keys, counts[: len(index)]), int(counts.sum()), sentences
+
+    def rows(self, key_to_index: dict[Key, int]) -> Iterator[Encoded]:
+        """One pass, with each token as its row."""
+        if self._spool is None:
+            self._spooled_keys = None
+            yield from self._walk(rows_in(key_to_index))
+        elif fresh := _rewound(self.sentences):
+            yield from encode(fresh, rows_in(key_to_index))
+        elif self._spooled_keys is None:
+            yield from self._spool
+        else:
+            if self._table is None:
+                self._table = rows_in(key_to_index)(self._spooled_keys)
+            for run in self._spool:
+                _tokens.translate(run.ids, self._table)
+                yield run
+
+    def as_tokens(self) -> Sentences:
+        """The sentences themselves, for code that cannot take ids, fit to be read again."""
+        if self._replays and _may_be_one_shot(self.sentences):
+            spool: Spool[list[Key]] = Spool()
+            self.callback(spool.close)
+            self.sentences, self._replays = _Repeatable(self.sentences, spool), False
+        return cast(Sentences, self.sentences)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Encode a corpus in memory afresh if the block, a callback, edits or shuffles it."""
+        before = self._fingerprint()
+        yield
+        if self._fingerprint() != before:
+            self.forget()
+
+    def forget(self) -> None:
+        """Drop the cached ids, whose words or rows have changed."""
+        self._table = None
+        if self._spool is not None and not _may_be_one_shot(self.sentences):
+            self._spool.close()
+            self._spool = None
+        elif self._spool is not None and self._spooled_keys is None:
+            raise RuntimeError("the vocabulary changed, and the corpus cannot be read again")
+
+    def _fingerprint(self) -> int | None:
+        if not self._in_memory or self._spool is None:
+            return None
+        if isinstance(self.sentences, np.ndarray) and self.sentences.ndim > 1:
+            return zlib.crc32(np.ascontiguousarray(self.sentences).data)
+        return _tokens.fingerprint(self.sentences)
+
+    def _walk(self, convert: Convert) -> Iterator[Encoded]:
+        runs = self.enter_context(closing(encode(self.sentences, convert, self.workers)))
+        if not self._replays:
+            return runs
+        self._spool = Spool()
+        self.callback(self._spool.close)
+        return self._spool.record(runs)
+
+
+class _Repeatable:
+    """Sentences that may be readable only once, with a copy for later passes."""
+
+    def __init__(self, sentences: Sentences, spool: Spool[list[Key]]) -> None:
+        self._sentences = sentences
+        self._spool = spool
+        self._copied = False
+
+    def __iter__(self) -> Iterator[Iterable[Key]]:
+        if self._copied:
+            return _rewound(self._sentences) or iter(self._spool)
+        self._copied = True
+        for _ in self._spool.record(map(_tokens_of, self._sentences)):
+            pass
+        return iter(self._spool)
+
+
+def _tokens_of(sentence: Iterable[Key]) -> list[Key]:
+    _tokens.check_sentence(sentence)
+    return list(sentence)

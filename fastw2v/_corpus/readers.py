@@ -1,0 +1,168 @@
+"""Corpora in text files. Words are what `str.split` finds; line ends may be LF, CRLF or CR."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fastw2v._checks import whole_number
+from fastw2v._corpus._tokens import Lexicon
+from fastw2v._corpus.batches import Encoded
+from fastw2v._corpus.lexicons import Convert, Lexicons, resolve
+from fastw2v._files import name_of, text_blocks
+from fastw2v._threads import Crew
+from fastw2v._types import Array, File, Location
+
+logger = logging.getLogger("fastw2v.models.word2vec")
+
+MAX_WORDS_IN_BATCH = 10000
+LONGEST_TOKEN = 1 << 20
+MAX_SPLITTERS = 8  # one thread reads and decodes for them, and cannot keep up with more
+
+
+class TextReader:
+    """Yields the sentences of some files as lists of words, or as runs of ids for training."""
+
+    _ends_at_lines = True
+    limit: int | None = None
+    encoding = "utf-8"
+
+    def __init__(self, max_sentence_length: int, encoding: str) -> None:
+        self.max_sentence_length = max_sentence_length
+        self.encoding = encoding
+
+    def _files(self) -> Iterable[File]:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for words, ends in self._runs(lambda words: np.array(words, object), 1):
+            tokens = words.tolist()
+            yield from (tokens[start:end] for start, end in pairwise([0, *ends.tolist()]))
+
+    def _runs(self, convert: Convert, workers: int) -> Iterator[Encoded]:
+        longest = whole_number("max_sentence_length", self.max_sentence_length, 1)
+        lexicons = Lexicons()
+
+        def split(text: str) -> tuple[Lexicon, list[str], Array, Array]:
+            lexicon = lexicons.own()
+            return lexicon, *lexicon.split(text)
+
+        with Crew(min(workers, MAX_SPLITTERS)) as crew:
+            for file in self._files():
+                held = convert([])
+                for lexicon, new, ids, line_ends in crew.stream(split, self._blocks(file), 1):
+                    line_ends = line_ends if self._ends_at_lines else line_ends[:0]
+                    tokens = np.concatenate([held, resolve(lexicon, convert, new, ids)])
+                    ends = _sentence_ends(line_ends + len(held), len(tokens), longest)
+                    whole = ends[-1] if len(ends) else 0
+                    yield Encoded(tokens[:whole], ends)
+                    held = tokens[whole:]
+                if len(held):
+                    yield Encoded(held, np.array([len(held)], np.int64))
+
+    def _blocks(self, file: Any) -> Iterator[str]:
+        """The file's first `limit` lines, in blocks that end in whitespace."""
+        if hasattr(file, "seekable") and file.seekable():
+            file.seek(0)
+        lines_left = None if self.limit is None else whole_number("limit", self.limit, 0)
+        word = ""
+        for block in text_blocks(file, self.encoding):
+            text = word + block
+            if lines_left is not None:
+                if text.count("\n") >= lines_left:
+                    yield "\n".join(text.split("\n", lines_left)[:lines_left]) + "\n"
+                    return
+                lines_left -= text.count("\n")
+            word = "" if text[-1].isspace() else text[-LONGEST_TOKEN:].rsplit(None, 1)[-1]
+            if len(word) == LONGEST_TOKEN:
+                raise ValueError(
+                    f"{name_of(file)} has {LONGEST_TOKEN:,} characters in a row with no space. "
+                    "Put spaces between its words."
+                )
+            if len(word) < len(text):
+                yield text[: len(text) - len(word)]
+        yield word + "\n"
+
+
+def _sentence_ends(line_ends: Array, total: int, longest: int) -> Array:
+    """Drop empty lines and cut long ones. Of the unfinished last line, only full pieces count."""
+    starts = np.concatenate([[0], line_ends])
+    stops = np.append(line_ends, total - (total - starts[-1]) % longest)
+    pieces = -((starts - stops) // longest)
+    line = np.repeat(np.arange(len(pieces)), pieces)
+    piece = np.arange(1, len(line) + 1) - (np.cumsum(pieces) - pieces)[line]
+    ends: Array = np.minimum(starts[line] + piece * longest, stops[line])
+    return ends
+
+
+class LineSentence(TextReader):
+    """A file with one sentence a line. Blank lines are skipped.
+
+    Parameters
+    ----------
+    source : path, URL or open file
+        Compression is known from the suffix. An open file is read from its start.
+    max_sentence_length : int
+        Longer lines are cut into pieces of this many words.
+    limit : int, optional
+        Read only this many lines.
+    encoding : str
+        The file's encoding.
+    """
+
+    def __init__(
+        self,
+        source: File,
+        max_sentence_length: int = MAX_WORDS_IN_BATCH,
+        limit: int | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        super().__init__(max_sentence_length, encoding)
+        self.source = source
+        self.limit = limit
+
+    def _files(self) -> Iterable[File]:
+        return [self.source]
+
+
+class PathLineSentences(LineSentence):
+    """A directory's files in name order, or one file. `limit` applies to each file."""
+
+    def __init__(
+        self,
+        source: Location,
+        max_sentence_length: int = MAX_WORDS_IN_BATCH,
+        limit: int | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        super().__init__(source, max_sentence_length, limit, encoding)
+        if os.path.isdir(source):
+            paths = [os.path.join(source, name) for name in sorted(os.listdir(source))]
+        elif os.path.isfile(source):
+            paths = [os.fspath(source)]
+        else:
+            raise ValueError(f"{name_of(source)} is neither a file nor a directory")
+        self.input_files = [path for path in paths if not os.path.isdir(path)]
+        if len(self.input_files) < len(paths):
+            logger.warning("skipping the directories inside %s", source)
+
+    def _files(self) -> Iterable[File]:
+        return self.input_files
+
+
+class Text8Corpus(TextReader):
+    """A file read as one stream of words, in pieces of `max_sentence_length`."""
+
+    _ends_at_lines = False
+
+    def __init__(
+        self, fname: File, max_sentence_length: int = MAX_WORDS_IN_BATCH, encoding: str = "utf-8"
+    ) -> None:
+        super().__init__(max_sentence_length, encoding)
+        self.fname = fname
+
+    def _files(self) -> Iterable[File]:
+        return [self.fname]

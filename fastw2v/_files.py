@@ -1,0 +1,166 @@
+"""Opening, decoding and safely replacing files, local or remote, compressed or not."""
+
+import codecs
+import io
+import lzma
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any, cast
+from urllib.parse import urlsplit
+
+from fastw2v._text import count_lines
+from fastw2v._types import File, Location
+
+BLOCK = 1 << 22
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+
+
+def is_location(file: object) -> bool:
+    return isinstance(file, str | os.PathLike)
+
+
+def is_url(file: object) -> bool:
+    return isinstance(file, str) and "://" in file
+
+
+def is_plain(file: object) -> bool:
+    """Whether `file` names a local file that is not compressed."""
+    return is_location(file) and not is_url(file) and not _compression(cast(Location, file))
+
+
+def name_of(file: File) -> str:
+    """A name for messages and logs. A URL loses its password and query, which may be secret."""
+    if is_url(file):
+        scheme, _, rest = str(file).partition("://")
+        return f"{scheme}://{rest.partition('?')[0].rpartition('@')[2]}"
+    return str(file if is_location(file) else getattr(file, "name", "the open file"))
+
+
+def _compression(location: Location) -> str:
+    path = urlsplit(str(location)).path if is_url(location) else location
+    suffix = os.path.splitext(path)[1].lower()
+    return suffix if suffix in COMPRESSED else ""
+
+
+def _open(location: Location, mode: str, compression: str) -> IO[bytes]:
+    if not compression and not is_url(location):
+        return open(os.path.expanduser(location), mode)
+    import smart_open  # takes longer to import than NumPy does
+
+    return smart_open.open(os.fspath(location), mode, compression=compression or "disable")
+
+
+@contextmanager
+def reading(file: File) -> Iterator[IO[Any]]:
+    """Open a path or URL for its uncompressed bytes. An open file is passed through."""
+    if not is_location(file):
+        if not hasattr(file, "read"):
+            raise TypeError(f"expected a path, a URL or an open file, not {type(file).__name__}")
+        yield cast(IO[Any], file)
+        return
+    location = cast(Location, file)
+    with _open(location, "rb", _compression(location)) as stream:
+        yield stream
+
+
+def read_block(stream: IO[Any], size: int, name: str) -> Any:
+    """Read up to `size` bytes. Decompressors' errors gain the file's name."""
+    try:
+        return stream.read(size)
+    except EOFError as error:
+        raise EOFError(f"{name} is cut short: {error}") from error
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        raise OSError(f"{name} cannot be read: {error}") from error
+
+
+def explain_decoding(error: UnicodeDecodeError, place: str, advice: str) -> UnicodeDecodeError:
+    error.reason += f" ({place}). {advice}"
+    return error
+
+
+def text_blocks(file: File, encoding: str, errors: str = "strict") -> Iterator[str]:
+    """Yield a file's text in blocks, without byte-order marks and with every line end as "\\n"."""
+    name = name_of(file)
+    advice = "If the file is in another encoding, name it with encoding=."
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    line, first = 1, True
+    with reading(file) as stream:
+        while True:
+            data = read_block(stream, BLOCK, name)
+            try:
+                text = data if isinstance(data, str) else decoder.decode(data, not data)
+            except UnicodeDecodeError as error:
+                before = error.object[: error.start].decode(encoding, "replace")
+                line += newlines.decode(before, True).count("\n")
+                raise explain_decoding(error, f"{name}, line {line}", advice) from None
+            if first and "\0" in text[:2]:  # UTF-16 without its mark can be valid UTF-8
+                raise UnicodeError(f"{name}, line 1 starts with a zero byte. {advice}")
+            first = False
+            # Files that were joined end to end have marks in the middle too.
+            if text := newlines.decode(text, not data).replace("\ufeff", ""):
+                line += count_lines(text)
+                yield text
+            if not data:
+                return
+
+
+def text_lines(file: File, encoding: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is not blank."""
+    lines = "".join(text_blocks(file, encoding, errors)).split("\n")
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+@contextmanager
+def writing(file: File, append: bool = False) -> Iterator[IO[bytes]]:
+    """Open `file` for writing. If that fails midway, a local file is left as it was."""
+    if not is_location(file):
+        if not hasattr(file, "write"):
+            raise TypeError(f"expected a path, a URL or an open file, not {type(file).__name__}")
+        yield cast(IO[bytes], file)
+        return
+    location = cast(Location, file)
+    compression, mode = _compression(location), "ab" if append else "wb"
+    path = os.path.expanduser(str(location).removeprefix("file://"))
+    with ExitStack() as stack:
+        # Pipes and devices cannot be replaced, and object stores publish whole uploads anyway.
+        if not is_url(path) and (os.path.isfile(path) or not os.path.exists(path)):
+            guard = _appending if append and os.path.exists(path) else _replacing
+            path = stack.enter_context(guard(os.path.realpath(path)))
+        yield stack.enter_context(_open(path, mode, compression))
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[str]:
+    """Yield a temporary path, then sync it and rename it to `path`."""
+    folder, name = os.path.split(path)
+    temporary = os.path.join(folder, f".{name[:50]}.{os.urandom(6).hex()}.tmp")
+    try:
+        if os.path.exists(path):
+            open(path, "ab").close()  # a rename would ignore write protection
+        open(temporary, "xb").close()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    try:
+        if os.path.exists(path):
+            shutil.copymode(path, temporary)
+        yield temporary
+        with open(temporary, "ab") as written:
+            os.fsync(written.fileno())
+        os.replace(temporary, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(temporary)
+
+
+@contextmanager
+def _appending(path: str) -> Iterator[str]:
+    size = os.path.getsize(path)
+    try:
+        yield path
+    except BaseException:
+        os.truncate(path, size)
+        raise

@@ -1,0 +1,81 @@
+"""Threads for compiled work that releases the GIL."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+from threading import Thread, current_thread
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def helper_count() -> int:
+    """Threads for work that has no `workers` argument. More would only wait for memory."""
+    return min(usable_cores(), 8)
+
+
+class Crew:
+    """A thread pool that reads its input lazily, and drops waiting work when it is left.
+
+    Unlike ThreadPoolExecutor, it still takes work after the main thread has ended.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self._tasks: SimpleQueue[tuple[Future[Any], Callable[[Any], Any], Any] | None] = (
+            SimpleQueue()
+        )
+        self._threads: list[Thread] = []
+        self._closed = False
+
+    def submit(self, function: Callable[[T], R], item: T) -> Future[R]:
+        if len(self._threads) < self.workers:
+            thread = Thread(target=self._serve, name="fastw2v", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        future: Future[R] = Future()
+        self._tasks.put((future, function, item))
+        return future
+
+    def _serve(self) -> None:
+        while (task := self._tasks.get()) and not self._closed:
+            try:
+                task[0].set_result(task[1](task[2]))
+            except BaseException as error:
+                task[0].set_exception(error)
+            del task  # an idle thread must not keep a matrix alive
+        self._tasks.put(None)  # for the next thread
+
+    def stream(self, function: Callable[[T], R], items: Iterable[T], depth: int = 2) -> Iterator[R]:
+        """Yield the results in order, with at most `depth` items a worker waiting.
+
+        `items` is read in the caller's thread, as database cursors and the like require.
+        """
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(self.submit(function, item))
+            while pending and (len(pending) > depth * self.workers or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def __enter__(self) -> "Crew":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closed = True
+        self._tasks.put(None)
+        # A reader that was abandoned may be collected on one of its own threads, or at shutdown.
+        if not sys.is_finalizing() and current_thread() not in self._threads:
+            for thread in self._threads:
+                thread.join()
