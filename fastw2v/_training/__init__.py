@@ -1,0 +1,1 @@
+"""Settings, sampling tables and the epoch loop around the compiled engine."""

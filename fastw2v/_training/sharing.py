@@ -1,0 +1,51 @@
+"""Which rows each thread trains in private, and how often it merges them back.
+
+A row that several cores write moves between their caches at every use. A private copy ends that,
+but threads that miss too many of each other's steps all make the same correction, and overshoot.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastw2v._types import Array
+
+TICK = 32  # positions between two merges of the busiest rows; a power of two
+HORIZON = 4096  # positions that all threads together may train between two merges of any row
+FEWEST_USES = 4  # between two merges, for a copy to repay its cost
+UNSEEN_RATE = 10.0  # the summed rate of all threads' steps on a row between two merges
+MOST_DAMPED = 0.01  # as a share of all rows
+
+
+class Weights(NamedTuple):
+    """A matrix and its private rows. matrix.pxd describes the fields."""
+
+    array: Array
+    slots: Array | None = None
+    first: int = 0
+    busy: Array | None = None
+    gains: Array | None = None
+    due: Array | None = None
+
+
+def share_out(array: Array, uses: Array, rate: float, workers: int) -> Weights:
+    """`uses` is how often a position uses each row, and `rate` the summed rate of one use."""
+    if workers == 1 or rate <= 0:
+        return Weights(array)
+    periods = TICK << np.arange(max(1, (HORIZON // workers // TICK).bit_length()))
+    busy = np.flatnonzero(uses * periods[-1] >= FEWEST_USES)
+    busy = busy[np.argsort(-uses[busy], kind="stable")].astype(np.int32)
+    longest = UNSEEN_RATE / (uses[busy] * rate * workers)  # each row's longest safe period
+
+    # A row that is too busy even for one tick hands back only part of its change. A few such rows
+    # have steps to spare, but a model with many would learn more slowly, so there they stay shared.
+    if (too_busy := np.count_nonzero(longest < TICK)) > MOST_DAMPED * len(array):
+        busy, longest = busy[too_busy:], longest[too_busy:]
+    if not len(busy):
+        return Weights(array)
+    gains = np.minimum(1, longest / TICK).astype(np.float32)
+    due = np.append(np.searchsorted(longest, periods[1:]), len(busy)).astype(np.int32)
+    first = int(busy.min())
+    slots = np.full(busy.max() - first + 2, -1, np.int32)
+    slots[busy - first] = np.arange(len(busy))
+    return Weights(array, slots, first, busy, gains, due)
