@@ -1,0 +1,133 @@
+"""Turns the `.model` and `.kv` files of gensim 3.3 to 4.4 into our objects."""
+
+import io
+import os
+import pickle
+import warnings
+from tokenize import TokenError
+from typing import Any, cast
+from zipfile import BadZipFile
+
+import numpy as np
+
+from fastw2v._files import COMPRESSED, is_location, is_plain, name_of, read_block, reading
+from fastw2v._formats.native import MALFORMED, SaveLoad, rebuild
+from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
+from fastw2v._types import Array, File
+
+MODEL = "fastw2v.models.word2vec:Word2Vec"
+VECTORS = "fastw2v.models.keyedvectors:KeyedVectors"
+# Bookkeeping, caches, and objects that have no effect here or are made anew.
+DROPPED = {
+    *("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads", "load", "hashfxn", "random"),
+    *("cum_table", "norms", "vectors_norm", "callbacks", "model_trimmed_post_training"),
+}
+# Attributes that tell other kinds of model, whose vectors would be wrong or incomplete here.
+OTHER_MODELS = {"bucket": "FastText", "dv": "Doc2Vec", "docvecs": "Doc2Vec"}
+
+
+def load_gensim(file: File, data: bytes, mmap: Any) -> SaveLoad:
+    name = name_of(file)
+    if not data.startswith((b"\x80", b"c")):
+        raise (ValueError if len(data) > 8 else EOFError)(
+            f"{name} is not a whole saved model: it starts with {data[:16]!r}. For word2vec text "
+            "or binary files, use KeyedVectors.load_word2vec_format."
+        )
+    try:
+        return _Importer(file, mmap).convert(unpickle(data), "")
+    except EOFError as error:
+        raise EOFError(f"{name} is cut short: {error}") from error
+    except (*MALFORMED, pickle.UnpicklingError) as error:
+        raise ValueError(f"{name} cannot be loaded as a gensim file: {error}") from error
+
+
+class _Importer:
+    def __init__(self, file: File, mmap: Any) -> None:
+        self.file = file
+        self.mmap = mmap
+
+    def convert(self, record: Any, stem: str) -> SaveLoad:
+        state = self._attributes(record, stem)
+        for attribute, kind in OTHER_MODELS.items():
+            if attribute in state:
+                raise ValueError(f"it holds a {kind} model, which fastw2v does not load")
+        if "wv" in state and "window" in state:
+            return self._model(state, stem)
+        if "index_to_key" in state or "index2word" in state:
+            return self._vectors(state)
+        raise ValueError(f"it holds a {record.origin}, not word vectors")
+
+    def _attributes(self, record: Any, stem: str) -> dict[str, Any]:
+        if not isinstance(record, Record) or not isinstance(record.state, dict):
+            raise ValueError(f"it holds a {type(record).__name__}, not word vectors")
+        state = {name: value for name, value in record.state.items() if name not in DROPPED}
+        for name in record.state.get("__numpys", ()):
+            if not name.isidentifier():
+                raise ValueError(f"{name!r} cannot name a side file")
+            if name not in DROPPED:
+                state[name] = self._side_file(f"{stem}.{name}")
+        return state
+
+    def _side_file(self, stem: str) -> Array:
+        if not is_location(self.file):
+            raise ValueError("its arrays are in side files, so it must be loaded by its path")
+        packed = str(self.file).endswith(COMPRESSED)
+        path = f"{self.file}{stem}.{'npz' if packed else 'npy'}"
+        try:
+            if is_plain(self.file):
+                # Mapping compares the header with the file's size before anything is allocated.
+                mapped = np.load(os.path.expanduser(path), self.mmap or "r")
+                return cast(Array, mapped if self.mmap else np.load(os.path.expanduser(path)))
+            with reading(path) as stream:
+                loaded = np.load(io.BytesIO(read_block(stream, -1, name_of(path))))
+            return cast(Array, loaded["val"] if packed else loaded)
+        except (*MALFORMED, EOFError, SyntaxError, TokenError, BadZipFile) as error:
+            raise ValueError(f"its side file {name_of(path)} is damaged ({error})") from error
+
+    def _model(self, state: dict[str, Any], stem: str) -> SaveLoad:
+        wv = self.convert(state.pop("wv"), f"{stem}.wv")
+        for part in ("vocabulary", "trainables"):  # gensim 3
+            if part in state:
+                state = self._attributes(state.pop(part), f"{stem}.{part}") | state
+        if "vectors_lockf" in state:
+            vars(wv)["vectors_lockf"] = plain(state.pop("vectors_lockf"))
+        state = _plain_attributes(state)
+        state["random"] = np.random.RandomState(state.get("seed"))
+        return rebuild([MODEL], state | {"wv": wv})
+
+    def _vectors(self, state: dict[str, Any]) -> SaveLoad:
+        if "vectors" not in state:
+            raise ValueError("it is from before gensim 3.3; save it again with gensim 3.8")
+        if "index2word" in state:  # gensim 3
+            keys, vocab = state.pop("index2word"), state.pop("vocab")
+            state["index_to_key"] = keys
+            state["expandos"] = _expandos([plain(vocab[key].state) for key in keys])
+        keys = plain(state.pop("index_to_key"))
+        state = _plain_attributes(state)
+        rows, size = state["vectors"].shape
+        if rows not in (0, len(keys)):
+            raise ValueError(f"it has {len(keys)} keys for {rows} vectors")
+        return rebuild([VECTORS], state | {"index_to_key": list(keys), "vector_size": size})
+
+
+def _expandos(words: list[dict[str, Any]]) -> dict[str, Array]:
+    def column(name: str) -> Array:
+        return np.fromiter((word.get(name) for word in words), object, len(words))
+
+    expandos = {"count": np.array([word.get("count") or 0 for word in words], np.int64)}
+    if all("sample_int" in word for word in words):
+        # 2 ** 32 means "always keep", and would wrap to "never".
+        expandos["sample_int"] = column("sample_int").clip(0, 2**32 - 1).astype(np.uint32)
+    if any("code" in word for word in words):
+        expandos.update(code=column("code"), point=column("point"))
+    return expandos
+
+
+def _plain_attributes(state: dict[str, Any]) -> dict[str, Any]:
+    kept = {}
+    for name, value in state.items():
+        try:
+            kept[name] = plain(value)
+        except ForeignObject as error:
+            warnings.warn(f"left out {name}, which needs the code of {error}", stacklevel=2)
+    return kept

@@ -1,0 +1,150 @@
+"""`save` and `load`: one versioned file of arrays and JSON, with no pickle in it."""
+
+import json
+import logging
+import os
+import sys
+import time
+import warnings
+from collections.abc import Collection
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from fastw2v._files import is_plain, name_of, read_block, reading, writing
+from fastw2v._formats.tensors import TensorReader, write_tensors
+from fastw2v._formats.values import STATE, Decoder, Encoder
+from fastw2v._types import File
+from fastw2v._version import __version__
+
+logger = logging.getLogger("fastw2v.utils")
+
+FORMAT_VERSION = 1
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+Saved = TypeVar("Saved", bound="SaveLoad")
+
+
+class SaveLoad:
+    """Gives `save` and `load` to a class whose attributes are arrays and plain values."""
+
+    def save(
+        self,
+        fname_or_handle: File,
+        separately: object = None,
+        sep_limit: int = 10485760,
+        ignore: Collection[str] = frozenset(),
+        pickle_protocol: int = 4,
+    ) -> None:
+        """Write one file. An earlier file of that name stays intact until the new one is whole.
+
+        Parameters
+        ----------
+        fname_or_handle : path, URL or open binary file
+        ignore : collection of str
+            Attributes to leave out, at any depth. They load as None.
+        separately, sep_limit, pickle_protocol
+            Accepted as in gensim; there are no side files and no pickle.
+        """
+        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+        encoder = Encoder(lambda value: _describe(value, ignored))
+        try:
+            state = json.dumps(encoder.encode(self, ""), separators=(",", ":"))
+        except RecursionError:
+            raise TypeError("cannot save an attribute that contains itself; use ignore=") from None
+        tensors = {**encoder.tensors, STATE: np.frombuffer(state.encode(), np.uint8)}
+        with writing(fname_or_handle) as stream:
+            write_tensors(stream, tensors, {"format": "fastw2v", "version": str(FORMAT_VERSION)})
+        logger.info("saved %s", name_of(fname_or_handle))
+
+    @classmethod
+    def load(cls: type[Saved], fname: File, mmap: str | None = None) -> Saved:
+        """Open a file written by `save`, here or in gensim 3.3 to 4.4. No code in it is run.
+
+        Parameters
+        ----------
+        fname : path, URL or open binary file
+        mmap : {None, "r", "c"}
+            Map the arrays of a local, uncompressed file: read-only, or copied on write.
+        """
+        name = name_of(fname)
+        if mmap not in (None, "r", "c"):
+            raise ValueError(f"mmap must be None, 'r' or 'c', not {mmap!r}")
+        if mmap and not is_plain(fname):
+            raise OSError(f"mmap needs the path of a local, uncompressed file, not {name}")
+        with reading(fname) as stream:
+            start = read_block(stream, 9, name)
+            if isinstance(start, str):
+                raise TypeError(f"{name} must be opened in binary mode")
+            # A header's length is below 2 ** 32, and a pickle never starts with these zeros.
+            if start[4:] == b"\0\0\0\0{":
+                size = os.fstat(stream.fileno()).st_size if is_plain(fname) else 0
+                loaded = _load_native(TensorReader(stream, name, start, size or None), mmap)
+            else:
+                from fastw2v._formats.gensim_models import load_gensim  # it imports the models
+
+                loaded = load_gensim(fname, start + read_block(stream, -1, name), mmap)
+        return cast(Saved, loaded)
+
+    def add_lifecycle_event(
+        self, event_name: str, log_level: int = logging.INFO, **event: Any
+    ) -> None:
+        """Log an event and append it to `lifecycle_events`, unless that was set to None."""
+        when = time.strftime("%Y-%m-%dT%H:%M:%S")
+        event.update(event=event_name, datetime=when, fastw2v=__version__)
+        if log_level:
+            logger.log(log_level, "%s: %s", type(self).__name__, event)
+        if (events := vars(self).setdefault("lifecycle_events", [])) is not None:
+            events.append(event)
+
+    def _state(self) -> dict[str, Any]:
+        """The attributes to save."""
+        return dict(vars(self))
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Take on saved attributes, in place of `__init__`."""
+        vars(self).update(state)
+
+
+def _describe(value: object, ignored: set[str]) -> tuple[list[str], dict[str, Any]] | None:
+    if not isinstance(value, SaveLoad):
+        return None
+    lineage = [cls for cls in type(value).__mro__ if issubclass(cls, SaveLoad)]
+    # Private paths may change between releases, so they stay out of the file.
+    names = [f"{cls.__module__}:{cls.__qualname__}" for cls in lineage]
+    names = [name for name in names if not (name.startswith("fastw2v.") and "._" in name)]
+    state = value._state()
+    return names, state | dict.fromkeys(ignored & state.keys())
+
+
+def _find_class(name: str) -> type[SaveLoad] | None:
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in path.split("."):
+        found = getattr(found, "__dict__", {}).get(part)  # getattr could start a lazy import
+    return found if isinstance(found, type) and issubclass(found, SaveLoad) else None
+
+
+def rebuild(classes: list[str], state: dict[str, Any]) -> SaveLoad:
+    """An instance of the first of `classes` that is already imported."""
+    cls = next(filter(None, map(_find_class, classes)), SaveLoad)
+    if classes and cls is not _find_class(classes[0]):
+        warnings.warn(f"{classes[0]} is not imported; loading a {cls.__name__}", stacklevel=2)
+    instance = object.__new__(cls)
+    instance._restore(state)
+    return instance
+
+
+def _load_native(reader: TensorReader, mmap: str | None) -> SaveLoad:
+    if reader.metadata.get("format") != "fastw2v":
+        raise ValueError(f"{reader.name} is a safetensors file, but fastw2v did not write it")
+    if (version := reader.metadata.get("version")) != str(FORMAT_VERSION):
+        raise ValueError(f"{reader.name} has format version {version}; upgrade fastw2v to open it")
+    tensors = reader.tensors(mmap, unmapped=STATE)
+    try:
+        loaded = Decoder(tensors, rebuild).decode(json.loads(tensors[STATE].tobytes()))
+        if not isinstance(loaded, SaveLoad):
+            raise ValueError("it holds no object")
+    except MALFORMED as error:
+        raise ValueError(f"{reader.name}: its state is malformed ({error!r})") from error
+    return loaded
