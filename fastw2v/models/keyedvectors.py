@@ -1,0 +1,200 @@
+"""Vectors that are looked up by key."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastw2v._arrays import grown
+from fastw2v._checks import real_number, token_list, whole_number
+from fastw2v._files import writing
+from fastw2v._formats.word2vec_reader import VectorReader, read_counts
+from fastw2v._formats.word2vec_writer import encode_keys, write_rows
+from fastw2v._types import Array, File, Key
+from fastw2v._vectors.evaluation import Evaluation
+from fastw2v.matutils import argsort
+
+__all__ = [
+    "REAL",
+    "Doc2VecKeyedVectors",
+    "EuclideanKeyedVectors",
+    "KeyedVectors",
+    "Word2VecKeyedVectors",
+    "load_word2vec_format",
+    "pseudorandom_weak_vector",
+]
+
+REAL = np.float32
+
+Loaded = TypeVar("Loaded", bound="KeyedVectors")
+
+
+class KeyedVectors(Evaluation):
+    """A vector for each key, with similarity queries and files.
+
+    Parameters
+    ----------
+    vector_size : int
+    count : int
+        Rows to preallocate for `add_vector`.
+    dtype : NumPy type
+    mapfile_path
+        Has no effect, as in gensim.
+
+    Attributes
+    ----------
+    vectors : ndarray
+        A row a key. It may be assigned, or written in place.
+    index_to_key : list
+    key_to_index : dict
+    expandos : dict
+        For each attribute, such as "count", an array with an entry a key.
+    """
+
+    @classmethod
+    def load_word2vec_format(
+        cls: type[Loaded],
+        fname: File,
+        fvocab: File | None = None,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+        limit: int | None = None,
+        datatype: Any = REAL,
+        no_header: bool = False,
+    ) -> Loaded:
+        """Read word2vec's text or binary format, GloVe's text or fastText's `.vec`.
+
+        Parameters
+        ----------
+        fname : path, URL or open file
+        fvocab : optional
+            A file of `key count` lines. Without it, counts fall from the number of rows to 1.
+        unicode_errors : str
+            How to treat keys that are not valid in `encoding`, as for `bytes.decode`.
+        limit : int, optional
+            Read only this many rows.
+        no_header : bool
+            Take the first line as a vector even if it is two whole numbers.
+        """
+        limit = whole_number("limit", limit, 0) if limit else None
+        reader = VectorReader(fname, binary, encoding, unicode_errors)
+        keys, index, matrix = reader.read(no_header, limit, datatype)
+        loaded = cls(matrix.shape[1], dtype=datatype)
+        loaded.index_to_key, loaded.key_to_index, loaded.vectors = keys, index, matrix
+        loaded.next_index = len(keys)
+        if fvocab is None:
+            loaded.expandos["count"] = np.arange(len(keys), 0, -1, dtype=np.int64)
+        else:
+            loaded.expandos["count"] = read_counts(fvocab, keys, encoding, unicode_errors)
+        return loaded
+
+    def save_word2vec_format(
+        self,
+        fname: File,
+        fvocab: File | None = None,
+        binary: bool = False,
+        total_vec: int | None = None,
+        write_header: bool = True,
+        prefix: str = "",
+        append: bool = False,
+        sort_attr: str = "count",
+    ) -> None:
+        """Write word2vec's text or binary format. If that fails, an earlier file stays intact.
+
+        Parameters
+        ----------
+        fname : path, URL or open binary file
+        fvocab : optional
+            Also write each key and its `sort_attr` here.
+        total_vec : int, optional
+            The number of rows in the header, when more will be appended.
+        prefix : str
+            Put before each key.
+        sort_attr : str
+            Rows are written by this attribute, falling, if the keys have it.
+        """
+        matrix = self._matrix()
+        order = np.arange(len(matrix))
+        if sort_attr in self.expandos:
+            # Users who assign their own keys and vectors leave the attributes as they were.
+            values = grown(self.expandos[sort_attr], len(matrix))
+            order = argsort(values, reverse=True)
+        elif fvocab is not None:
+            raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these keys lack")
+        keys = encode_keys([self.index_to_key[row] for row in order.tolist()], prefix, binary)
+        total = len(keys) if total_vec is None else whole_number("total_vec", total_vec, len(keys))
+        with ExitStack() as files:
+            if fvocab is not None:
+                counts = (str(value).encode() for value in values[order].tolist())
+                lines = (b"%b %b\n" % line for line in zip(keys, counts, strict=True))
+                files.enter_context(writing(fvocab, append)).write(b"".join(lines))
+            stream = files.enter_context(writing(fname, append))
+            if write_header:
+                stream.write(b"%d %d\n" % (total, matrix.shape[1]))
+            write_rows(stream, keys, matrix, order, binary)
+
+    def intersect_word2vec_format(
+        self,
+        fname: File,
+        lockf: float = 0.0,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        """Take a file's vectors for the keys known here, and set their lock factor to `lockf`."""
+        lockf, matrix = real_number("lockf", lockf), self._matrix()
+        rows = {
+            key if isinstance(key, str) else str(key): row for key, row in self.key_to_index.items()
+        }
+        reader = VectorReader(fname, binary, encoding, unicode_errors)
+        keys, _, vectors = reader.read(False, None, matrix.dtype)
+        if vectors.shape[1] != matrix.shape[1]:
+            raise ValueError(
+                f"{reader.name} has vectors of size {vectors.shape[1]}, not {matrix.shape[1]}"
+            )
+        theirs = [row for row, key in enumerate(keys) if key in rows]
+        ours = [rows[keys[row]] for row in theirs]
+        locks = np.resize(np.asarray(getattr(self, "vectors_lockf", 1), REAL), len(self))
+        matrix[ours], locks[ours] = vectors[theirs], lockf
+        self.vectors_lockf, self.norms = locks, None
+
+    def vectors_for_all(
+        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> "KeyedVectors":
+        """New vectors for the known ones of `keys`, in the order given and without repeats."""
+        is_known = self.__contains__ if allow_inference else self.has_index_for
+        known = list(filter(is_known, dict.fromkeys(token_list(keys, "keys"))))
+        chosen = KeyedVectors(self.vectors.shape[1], dtype=self.vectors.dtype)
+        chosen.add_vectors(known, self[known])
+        chosen.expandos["count"] = np.arange(len(known), 0, -1, dtype=np.int64)
+        if copy_vecattrs:
+            rows = [self.get_index(key) for key in known]
+            chosen.expandos |= {attr: values[rows] for attr, values in self.expandos.items()}
+        return chosen
+
+    def init_sims(self, replace: bool = False) -> None:
+        """Deprecated: `fill_norms`, or with `replace` `unit_normalize_all`."""
+        warnings.warn(
+            "init_sims is not needed; use fill_norms() or unit_normalize_all()",
+            DeprecationWarning,
+            stacklevel=2,
+        )
+        if replace:
+            self.unit_normalize_all()
+        self.fill_norms()
+
+
+Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors
+load_word2vec_format = KeyedVectors.load_word2vec_format
+
+
+def pseudorandom_weak_vector(
+    size: int, seed_string: str | None = None, hashfxn: Callable[[Any], int] = hash
+) -> Array:
+    """A small random vector, which `hashfxn(seed_string)` fixes if that is given."""
+    bits = np.random.SFC64(hashfxn(seed_string) % 2**32 if seed_string else None)
+    vector: Array = (np.random.Generator(bits).random(size).astype(REAL) - 0.5) / size
+    return vector

@@ -1,0 +1,1 @@
+"""File conversions, at the import paths of gensim's scripts."""

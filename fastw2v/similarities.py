@@ -1,0 +1,43 @@
+"""Approximate search, for `most_similar(..., indexer=)`."""
+
+from typing import Any
+
+import numpy as np
+
+from fastw2v._checks import optional_module, whole_number
+from fastw2v._types import Array, Key
+from fastw2v._vectors.search import unit_rows
+
+__all__ = ["UsearchIndexer"]
+
+BLOCK = 1 << 16
+
+
+class UsearchIndexer:
+    """An HNSW index of the vectors as they are now. It needs the extra `ann`.
+
+    Parameters
+    ----------
+    model : KeyedVectors, or a model that has them
+    **options
+        For `usearch.index.Index`. A larger `expansion_search` misses fewer neighbours.
+    """
+
+    def __init__(self, model: Any, **options: Any) -> None:
+        usearch = optional_module("usearch.index", "ann")
+        vectors = getattr(model, "wv", model)
+        matrix = vectors._matrix()
+        self.labels = list(vectors.index_to_key)
+        # On unit vectors the inner product is the cosine, and is 0 for a vector of zeros.
+        self.index = usearch.Index(ndim=matrix.shape[1], metric="ip", **{"dtype": "f32", **options})
+        for start in range(0, len(matrix), BLOCK):
+            units = unit_rows(np.asarray(matrix[start : start + BLOCK], np.float32))
+            self.index.add(np.arange(start, start + len(units)), units)
+
+    def most_similar(self, vector: Array, num_neighbors: int) -> list[tuple[Key, float]]:
+        """The nearest keys that the index finds, with their cosines, best first."""
+        count = min(whole_number("num_neighbors", num_neighbors), len(self.index))
+        if count < 1:
+            return []
+        found = self.index.search(unit_rows(np.asarray(vector, np.float32)[None])[0], count)
+        return [(self.labels[row], 1 - distance) for row, distance in found.to_list()]

@@ -1,0 +1,169 @@
+"""Helpers for text and corpora, under gensim's names."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import chain, cycle, islice, repeat
+from sys import maxsize
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastw2v._checks import whole_number
+from fastw2v._corpus._tokens import check_sentence
+from fastw2v._corpus.vocabulary import (
+    RULE_DEFAULT,
+    RULE_DISCARD,
+    RULE_KEEP,
+    keep_vocab_item,
+    prune_vocab,
+)
+from fastw2v._files import writing
+from fastw2v._formats.native import SaveLoad
+from fastw2v._text import letter_runs
+from fastw2v._types import File, Sentences
+
+__all__ = [
+    "RULE_DEFAULT",
+    "RULE_DISCARD",
+    "RULE_KEEP",
+    "ClippedCorpus",
+    "RepeatCorpus",
+    "RepeatCorpusNTimes",
+    "SaveLoad",
+    "any2unicode",
+    "any2utf8",
+    "deaccent",
+    "grouper",
+    "keep_vocab_item",
+    "open",
+    "prune_vocab",
+    "save_as_line_sentence",
+    "simple_preprocess",
+    "simple_tokenize",
+    "to_unicode",
+    "to_utf8",
+    "tokenize",
+]
+
+T = TypeVar("T")
+
+
+def open(uri: Any, *arguments: Any, **options: Any) -> Any:
+    """`smart_open.open`: paths and URLs, compressed or not."""
+    import smart_open
+
+    return smart_open.open(uri, *arguments, **options)
+
+
+def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
+    """Decode bytes. A string is returned as it is."""
+    return text if isinstance(text, str) else str(text, encoding, errors)
+
+
+def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -> bytes:
+    """A string, or bytes in `encoding`, as UTF-8."""
+    return to_unicode(text, encoding, errors).encode()
+
+
+any2unicode = to_unicode
+any2utf8 = to_utf8
+
+
+def deaccent(text: str | bytes) -> str:
+    """Remove accents and other non-spacing marks."""
+    text = to_unicode(text)
+    if text.isascii():
+        return text
+    parts = unicodedata.normalize("NFD", text)
+    marks = {ord(part): None for part in set(parts) if unicodedata.category(part) == "Mn"}
+    return unicodedata.normalize("NFC", parts.translate(marks))
+
+
+def simple_tokenize(text: str) -> Iterator[str]:
+    """The runs of word characters other than decimal digits."""
+    return iter(letter_runs(str(text), 1, maxsize, True))
+
+
+def tokenize(
+    text: str | bytes,
+    lowercase: bool = False,
+    deacc: bool = False,
+    encoding: str = "utf8",
+    errors: str = "strict",
+    to_lower: bool = False,
+    lower: bool = False,
+) -> Iterator[str]:
+    """`simple_tokenize`, after decoding and optionally lower-casing and removing accents."""
+    text = to_unicode(text, encoding, errors)
+    if lowercase or to_lower or lower:
+        text = text.lower()
+    return simple_tokenize(deaccent(text) if deacc else text)
+
+
+def simple_preprocess(
+    doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15
+) -> list[str]:
+    """Lower-case tokens of `min_len` to `max_len` letters that do not start with an underscore."""
+    text = to_unicode(doc, "utf8", "ignore").lower()
+    return letter_runs(deaccent(text) if deacc else text, min_len, max_len, False)
+
+
+def save_as_line_sentence(corpus: Sentences, filename: File) -> None:
+    """Write one sentence a line in UTF-8, for `corpus_file=` and `LineSentence`."""
+    with writing(filename) as stream:
+        for sentence in corpus:
+            check_sentence(sentence)
+            words = [w.decode() if isinstance(w, bytes) else str(w) for w in sentence]
+            line = " ".join(words)
+            if line.split() != words:
+                word = next(word for word in words if word.split() != [word])
+                raise ValueError(
+                    f"the token {word!r} is empty or holds whitespace, so it would not be read "
+                    "back as one token. Drop it, or join its parts with '_'."
+                )
+            stream.write(f"{line}\n".encode())
+
+
+def grouper(
+    iterable: Iterable[T], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
+) -> Iterator[list[Any]]:
+    """Lists of `chunksize` items; the last may be shorter. `as_numpy` makes each item an array."""
+    items, size = chain(iterable), whole_number("chunksize", chunksize, 1)
+    while group := list(islice(items, size)):
+        yield [np.array(item, dtype) for item in group] if as_numpy else group
+
+
+class RepeatCorpus(SaveLoad):
+    """`reps` documents, going round the corpus as often as that takes."""
+
+    def __init__(self, corpus: Iterable[Any], reps: int) -> None:
+        self.corpus = corpus
+        self.reps = reps
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(cycle(self.corpus), self.reps)
+
+
+class RepeatCorpusNTimes(SaveLoad):
+    """The whole corpus, `n` times."""
+
+    def __init__(self, corpus: Iterable[Any], n: int) -> None:
+        self.corpus = corpus
+        self.n = n
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(repeat(self.corpus, self.n))
+
+
+class ClippedCorpus(SaveLoad):
+    """The first `max_docs` documents, or all for None."""
+
+    def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
+        self.corpus = corpus
+        self.max_docs = max_docs
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self.corpus, self.max_docs)
+
+    def __len__(self) -> int:
+        return len(range(len(self.corpus))[: self.max_docs])
