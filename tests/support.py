@@ -1,0 +1,90 @@
+"""Corpora and small helpers that several test modules share."""
+
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+import fastw2v
+from fastw2v import KeyedVectors, Word2Vec
+
+MODES = {
+    "sg-ns": {"sg": 1},
+    "sg-hs": {"sg": 1, "hs": 1, "negative": 0},
+    "sg-both": {"sg": 1, "hs": 1},
+    "cbow-ns": {},
+    "cbow-hs": {"hs": 1, "negative": 0},
+    "cbow-both": {"hs": 1},
+    "cbow-sum": {"cbow_mean": 0},
+}
+
+
+def topics(sentences=300, length=12, groups=4, words=8, seed=0):
+    """Each sentence draws from one group of words, named as in 'g2w5'."""
+    rng = np.random.default_rng(seed)
+    return [
+        [f"g{group}w{word}" for word in rng.integers(words, size=length)]
+        for group in rng.integers(groups, size=sentences)
+    ]
+
+
+def small(sentences=None, cls=Word2Vec, **settings):
+    defaults = {"min_count": 1, "sample": 0, "epochs": 1, "workers": 1, "vector_size": 12}
+    return cls(sentences, **defaults | settings)
+
+
+def built(sentences, **settings):
+    model = small(**settings)
+    model.build_vocab(sentences)
+    return model
+
+
+def train(model, sentences, **options):
+    return model.train(sentences, **{"total_examples": model.corpus_count, "epochs": 1} | options)
+
+
+def keyed(keys, rows):
+    rows = np.asarray(rows, np.float32)
+    vectors = KeyedVectors(rows.shape[1])
+    vectors.add_vectors(list(keys), rows)
+    return vectors
+
+
+def random_vectors(count=200, size=13, seed=0):
+    rows = np.random.default_rng(seed).normal(size=(count, size))
+    return keyed([f"w{row}" for row in range(count)], rows)
+
+
+def assert_same_vectors(first, second):
+    assert first.index_to_key == second.index_to_key
+    assert first.key_to_index == second.key_to_index
+    np.testing.assert_array_equal(first.vectors, second.vectors)
+
+
+def hooks(**functions):
+    return [type("Hooks", (), {name: staticmethod(f) for name, f in functions.items()})()]
+
+
+def run_python(code, cwd):
+    """Run code in a new interpreter that imports this same fastw2v, and return its output."""
+    paths = [str(Path(fastw2v.__file__).parents[1]), str(Path(__file__).parent)]
+    script = f"import sys; sys.path[:0] = {paths}\n{textwrap.dedent(code)}"
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@st.composite
+def damaged(draw, data):
+    """`data` with a few stretches overwritten, removed or inserted, and perhaps cut short."""
+    data = bytearray(data)
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, len(data)))
+        new = draw(st.binary(max_size=3) | st.sampled_from([b" ", b"\n", b"9", b"-", b"r"]))
+        data[at : at + draw(st.sampled_from([len(new), 0, 1]))] = new
+    return bytes(data[: draw(st.none() | st.integers(0, len(data)))])

@@ -1,0 +1,56 @@
+"""Side by side with gensim, where it is installed."""
+
+import numpy as np
+import pytest
+from support import assert_same_vectors, built, random_vectors, topics
+
+from fastw2v import KeyedVectors, Word2Vec
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+gensim = pytest.importorskip("gensim")
+
+ZIPF = [[f"w{n}" for n in row] for row in np.random.default_rng(0).zipf(1.5, (500, 9))]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"max_vocab_size": 60}, {"max_final_vocab": 20}, {"sample": 30}]
+)
+def test_the_same_vocabulary_and_starting_weights(options):
+    settings = {"min_count": 2, "sample": 0.01, "vector_size": 12} | options
+    ours, theirs = built(ZIPF, **settings), gensim.models.Word2Vec(**settings)
+    theirs.build_vocab(ZIPF)
+    assert_same_vectors(ours.wv, theirs.wv)
+    np.testing.assert_array_equal(ours.wv.expandos["count"], theirs.wv.expandos["count"])
+    np.testing.assert_allclose(ours.wv.expandos["sample_int"], theirs.wv.expandos["sample_int"])
+    np.testing.assert_allclose(ours.cum_table, theirs.cum_table, rtol=1e-8)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_each_reads_what_the_other_writes(tmp_path, binary):
+    ours, path = random_vectors(), str(tmp_path / "vectors")
+    ours.vectors *= 10.0 ** np.arange(-18, 21, 3)
+    ours.save_word2vec_format(path, binary=binary)
+    theirs = gensim.models.KeyedVectors.load_word2vec_format(path, binary=binary)
+    assert_same_vectors(theirs, ours)
+    theirs.save_word2vec_format(path, binary=binary)
+    assert_same_vectors(KeyedVectors.load_word2vec_format(path, binary=binary), ours)
+
+
+@pytest.mark.parametrize(("name", "limit"), [("m", 10**7), ("m", 0), ("m.bz2", 0)])
+@pytest.mark.parametrize("sg", [0, 1])
+def test_its_models_answer_the_same_here(tmp_path, name, limit, sg):
+    corpus = topics(50)
+    theirs = gensim.models.Word2Vec(corpus, sg=sg, hs=1, min_count=1, vector_size=9)
+    theirs.save(str(tmp_path / name), sep_limit=limit)
+    ours = Word2Vec.load(tmp_path / name)
+    assert_same_vectors(ours.wv, theirs.wv)
+    # gensim reads its logarithms from a coarse table.
+    np.testing.assert_allclose(ours.score(corpus), theirs.score(corpus), rtol=0.03)
+    words = ["g0w0", "g1w1", "g0w2"]
+    for ask in [
+        lambda model: model.wv.most_similar(words[:2], [(words[2], -0.5)], clip_start=3),
+        lambda model: model.wv.most_similar_cosmul(words[:2], words[2:]),
+        lambda model: model.predict_output_word(words),
+        lambda model: [pair[::-1] for pair in model.wv.rank_by_centrality(words)],
+    ]:
+        assert dict(ask(ours)) == pytest.approx(dict(ask(theirs)), rel=1e-4)

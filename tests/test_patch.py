@@ -1,0 +1,71 @@
+"""`patch_gensim`, always in a new interpreter."""
+
+from importlib.util import find_spec
+
+import pytest
+from support import run_python
+
+needs_gensim = pytest.mark.skipif(not find_spec("gensim"), reason="gensim is not installed")
+
+HIDE_GENSIM = """
+    sys.modules["gensim"] = None
+"""
+CHECK_IMPORTS = """
+    import fastw2v, importlib.metadata, importlib.util, pickle
+    fastw2v.patch_gensim()
+    fastw2v.patch_gensim()
+    import gensim
+    import gensim.models.word2vec as module
+    from gensim.models import KeyedVectors, Word2Vec, keyedvectors
+    from gensim.models.callbacks import CallbackAny2Vec
+    from gensim.models.word2vec import *
+    from gensim.utils import simple_preprocess
+
+    assert Word2Vec is module.Word2Vec is gensim.models.word2vec.Word2Vec is fastw2v.Word2Vec
+    assert KeyedVectors is keyedvectors.Word2VecKeyedVectors is fastw2v.KeyedVectors
+    assert LineSentence is fastw2v.models.word2vec.LineSentence and module.FAST_VERSION >= 0
+    assert importlib.util.find_spec("gensim") and fastw2v.__version__ < "4"
+    model = pickle.loads(pickle.dumps(Word2Vec([simple_preprocess("so it is")], min_count=1)))
+    print(gensim.__version__[:2], importlib.metadata.version("gensim")[:2], len(model.wv))
+"""
+
+
+@pytest.mark.parametrize("setup", [HIDE_GENSIM, pytest.param("", marks=needs_gensim)])
+def test_imports_give_our_classes(setup, tmp_path):
+    assert run_python(setup + CHECK_IMPORTS, tmp_path) == "4. 4. 3\n"
+
+
+@needs_gensim
+def test_the_rest_of_gensim_keeps_working(tmp_path):
+    prelude = """
+        import fastw2v, pickle, support
+        def trained(cls=None):
+            from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+            documents = [TaggedDocument(words, [n]) for n, words in enumerate(support.topics(40))]
+            return Doc2Vec(documents, vector_size=8, min_count=1, epochs=2), documents
+        def check(name):
+            from gensim.models import Doc2Vec
+            model = Doc2Vec.load(name)
+            assert type(model.dv).__module__.startswith("gensim")
+            model.train(trained()[1], total_examples=40, epochs=1)
+            print(len(model.dv.most_similar([model.infer_vector(["g0w0"])])))
+    """
+    before = """
+        import gensim
+        assert gensim.models.Word2Vec.__module__ == "gensim.models.word2vec"
+        trained()[0].save("before", sep_limit=0)
+    """
+    patched = """
+        fastw2v.patch_gensim()
+        from gensim import corpora, models
+        check("before")
+        pickle.loads(pickle.dumps(trained()[0])).save("during")
+        check("during")
+        words = corpora.Dictionary(support.topics())
+        print(models.LdaModel(list(map(words.doc2bow, support.topics(9))), 2).num_topics)
+        models.FastText(support.topics(9), min_count=1, bucket=9).save("fasttext")
+        print(len(models.FastText.load("fasttext").wv["unseen"]))
+    """
+    run_python(prelude + before, tmp_path)
+    assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "2", "100"]
+    assert run_python(prelude + '\n        check("during")', tmp_path) == "10\n"
