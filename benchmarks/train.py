@@ -52,7 +52,10 @@ def run_program(command: str, path: Path, workers: int, epochs: int) -> Run:
     seconds, done = timed(
         subprocess.run,
         [*shlex.split(command), "-train", path, *flags],
-        cwd=path.parent, capture_output=True, text=True, check=True,
+        cwd=path.parent,
+        capture_output=True,
+        text=True,
+        check=True,
     )
     words = int(re.search(r"Words in train file: (\d+)", done.stdout)[1])
     rate = float(re.findall(r"Words/sec: ([\d.]+)k", done.stdout)[-1]) * 1000
@@ -132,7 +135,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument(
         "--peer",
-        nargs=2, action="append", default=[], metavar=("NAME", "COMMAND"),
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "COMMAND"),
         help="a built pWord2Vec or PAR-Word2Vec: its absolute path, and any flags of its own",
     )
     parser.add_argument("--chart", help="also draw the speeds in this image file")

@@ -63,6 +63,7 @@ def files(sides: list, folder: str, repeats: int) -> None:
         paths = {type(wv): f"{folder}/{side}" for side, wv in enumerate(sides)}
 
         def save(wv: Any, binary: bool = binary, paths: dict = paths) -> None:
+            Path(paths[type(wv)]).unlink(missing_ok=True)  # replacing a file also syncs it
             wv.save_word2vec_format(paths[type(wv)], binary=binary)
 
         def load(wv: Any, binary: bool = binary) -> bool:  # both read our file

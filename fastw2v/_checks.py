@@ -29,7 +29,9 @@ def real_number(name: str, value: Any, least: float = -math.inf, most: float = m
 
 
 def whole_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> int:
-    """Like gensim, this drops a fraction, as in `workers=cpu_count() / 2`."""
+    """Like gensim, this takes digits from a command line, and drops a fraction."""
+    if isinstance(value, str) and value.isdecimal():
+        value = int(value)
     real_number(name, value, least, most)
     return int(value)
 

@@ -5,15 +5,17 @@ import io
 import lzma
 import os
 import shutil
+import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 from urllib.parse import urlsplit
 
 from fastw2v._text import count_lines
 from fastw2v._types import File, Location
 
+BOM = "\ufeff"
 BLOCK = 1 << 22
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 
@@ -81,7 +83,9 @@ def explain_decoding(error: UnicodeDecodeError, place: str, advice: str) -> Unic
     return error
 
 
-def text_blocks(file: File, encoding: str, errors: str = "strict") -> Iterator[str]:
+def text_blocks(
+    file: File, encoding: str, errors: str = "strict", dropped: str = BOM
+) -> Iterator[str]:
     """Yield a file's text in blocks, without byte-order marks and with every line end as "\\n"."""
     name = name_of(file)
     advice = "If the file is in another encoding, name it with encoding=."
@@ -95,27 +99,40 @@ def text_blocks(file: File, encoding: str, errors: str = "strict") -> Iterator[s
                 text = data if isinstance(data, str) else decoder.decode(data, not data)
             except UnicodeDecodeError as error:
                 before = error.object[: error.start].decode(encoding, "replace")
-                line += newlines.decode(before, True).count("\n")
+                lines, ended, _ = newlines.decode(before, True).rpartition("\n")
+                if ended:  # a reader that wants only the first lines never meets the error
+                    yield f"{lines}\n".replace(dropped, "")
+                    line += count_lines(lines) + 1
                 raise explain_decoding(error, f"{name}, line {line}", advice) from None
             if first and "\0" in text[:2]:  # UTF-16 without its mark can be valid UTF-8
                 raise UnicodeError(f"{name}, line 1 starts with a zero byte. {advice}")
             first = False
             # Files that were joined end to end have marks in the middle too.
-            if text := newlines.decode(text, not data).replace("\ufeff", ""):
+            if text := newlines.decode(text, not data).replace(dropped, ""):
                 line += count_lines(text)
                 yield text
             if not data:
                 return
 
 
-def text_lines(file: File, encoding: str, errors: str = "strict") -> Iterator[tuple[int, str]]:
+def text_lines(
+    file: File, encoding: str, errors: str = "strict", dropped: str = BOM
+) -> Iterator[tuple[int, str]]:
     """Yield the number and the text of each line that is not blank."""
-    lines = "".join(text_blocks(file, encoding, errors)).split("\n")
+    lines = "".join(text_blocks(file, encoding, errors, dropped)).split("\n")
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 
+def lacks_last_newline(file: File) -> bool:
+    if not (is_plain(file) and os.path.isfile(cast(Location, file))):
+        return False
+    with reading(file) as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - 1))
+        return stream.read() not in (b"", b"\n")
+
+
 @contextmanager
-def writing(file: File, append: bool = False) -> Iterator[IO[bytes]]:
+def writing(file: File, append: bool = False, sync: bool = False) -> Iterator[IO[bytes]]:
     """Open `file` for writing. If that fails midway, a local file is left as it was."""
     if not is_location(file):
         if not hasattr(file, "write"):
@@ -128,32 +145,31 @@ def writing(file: File, append: bool = False) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         # Pipes and devices cannot be replaced, and object stores publish whole uploads anyway.
         if not is_url(path) and (os.path.isfile(path) or not os.path.exists(path)):
-            guard = _appending if append and os.path.exists(path) else _replacing
-            path = stack.enter_context(guard(os.path.realpath(path)))
+            path = os.path.realpath(path)
+            in_place = append and os.path.exists(path)
+            path = stack.enter_context(_appending(path) if in_place else _replacing(path, sync))
         yield stack.enter_context(_open(path, mode, compression))
 
 
 @contextmanager
-def _replacing(path: str) -> Iterator[str]:
-    """Yield a temporary path, then sync it and rename it to `path`."""
+def _replacing(path: str, sync: bool) -> Iterator[str]:
+    """Yield a temporary path, then rename it to `path`. It is synced if it displaces a file."""
     folder, name = os.path.split(path)
-    temporary = os.path.join(folder, f".{name[:50]}.{os.urandom(6).hex()}.tmp")
+    if exists := os.path.exists(path):
+        open(path, "ab").close()  # a rename would ignore write protection
     try:
-        if os.path.exists(path):
-            open(path, "ab").close()  # a rename would ignore write protection
-        open(temporary, "xb").close()
+        # In a folder, so that it can have its final name, which gzip records.
+        scratch = tempfile.TemporaryDirectory(".tmp", ".fastw2v-", folder)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
-    try:
-        if os.path.exists(path):
+    with scratch:
+        yield (temporary := os.path.join(scratch.name, name))
+        if sync or exists:
+            with open(temporary, "ab") as written:
+                os.fsync(written.fileno())
+        if exists:
             shutil.copymode(path, temporary)
-        yield temporary
-        with open(temporary, "ab") as written:
-            os.fsync(written.fileno())
         os.replace(temporary, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(temporary)
 
 
 @contextmanager

@@ -34,7 +34,7 @@ cdef struct Trainer:
     const uint32_t* keep
     const float* locks           # NULL if every row is free
     const int64_t* path_starts   # NULL without hierarchical softmax
-    const uint32_t* path_steps   # twice the node, plus the label
+    const uint32_t* path_steps   # twice the node, plus the branch; branch 0 has the label 1
     const volatile uint8_t* stop
     void (*train_window)(Trainer*, int32_t, size_t) noexcept nogil
     # For this batch.
@@ -97,7 +97,7 @@ cdef size_t choose_outputs(Trainer* t, int32_t word) noexcept nogil:
     if t.path_starts:
         for step in range(t.path_starts[word], t.path_starts[word + 1]):
             t.outputs[count] = row_of(&t.node_outputs, t.path_steps[step] >> 1)
-            t.labels[count] = t.path_steps[step] & 1
+            t.labels[count] = ~t.path_steps[step] & 1
             count += 1
     if t.negative:
         t.outputs[count], t.labels[count] = row_of(&t.word_outputs, word), 1

@@ -82,8 +82,10 @@ def _patch_installed() -> None:
     # gensim 4, so what is saved under the patch also opens without it.
     doc2vec, models = import_module("gensim.models.doc2vec"), import_module("gensim.models")
     for name in ("Word2Vec", "KeyedVectors"):
-        getattr(doc2vec, name).__module__ = doc2vec.__name__
-        setattr(models, name, getattr(import_module("fastw2v"), name))
+        theirs, our_class = getattr(doc2vec, name), getattr(import_module("fastw2v"), name)
+        theirs.__module__ = doc2vec.__name__
+        our_class.register(theirs)  # so that FastText's vectors still pass isinstance checks
+        setattr(models, name, our_class)
 
     class Unpickler(pickle.Unpickler):
         """For gensim's own `load`, on files that name the real classes at their usual place."""
@@ -100,3 +102,4 @@ def _patch_installed() -> None:
             return Unpickler(stream, encoding="latin1").load()
 
     vars(utils)["unpickle"] = unpickle
+    import_module("fastw2v._formats.gensim_models").fallbacks.append(utils.SaveLoad.load)

@@ -26,7 +26,7 @@ class UsearchIndexer:
     def __init__(self, model: Any, **options: Any) -> None:
         usearch = optional_module("usearch.index", "ann")
         vectors = getattr(model, "wv", model)
-        matrix = vectors._matrix()
+        matrix = vectors._filled_matrix()
         self.labels = list(vectors.index_to_key)
         # On unit vectors the inner product is the cosine, and is 0 for a vector of zeros.
         self.index = usearch.Index(ndim=matrix.shape[1], metric="ip", **{"dtype": "f32", **options})

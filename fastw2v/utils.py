@@ -1,5 +1,6 @@
 """Helpers for text and corpora, under gensim's names."""
 
+import math
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice, repeat
@@ -105,7 +106,9 @@ def simple_preprocess(
 ) -> list[str]:
     """Lower-case tokens of `min_len` to `max_len` letters that do not start with an underscore."""
     text = to_unicode(doc, "utf8", "ignore").lower()
-    return letter_runs(deaccent(text) if deacc else text, min_len, max_len, False)
+    return letter_runs(
+        deaccent(text) if deacc else text, math.ceil(min_len), int(min(max_len, maxsize)), False
+    )
 
 
 def save_as_line_sentence(corpus: Sentences, filename: File) -> None:

@@ -251,6 +251,16 @@ def test_edits_between_calls_and_in_hooks_are_seen():
     assert train(model, corpus, epochs=3, callbacks=grow) == (18, 18)
 
 
+def test_a_file_that_a_hook_rewrites_is_read_again(write):
+    reader = LineSentence(write("a b\n"))
+    rewrite = hooks(on_epoch_end=lambda _: write("a b a\n"))
+    assert train(built(reader), reader, epochs=3, callbacks=rewrite) == (8, 8)
+
+
+def test_bad_bytes_past_the_limit_are_not_read(write):
+    assert list(LineSentence(write(b"a\nb\nc \xff\n"), limit=2)) == [["a"], ["b"]]
+
+
 def test_ids_past_the_budget_go_to_a_file_with_no_name(expected, monkeypatch, tmp_path):
     monkeypatch.setattr(spool, "MEMORY_BUDGET", 1000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

@@ -10,7 +10,7 @@ from scipy import stats
 from support import MODES, run_python, small
 
 from fastw2v import _kernels
-from fastw2v._training.plan import make_plan, noise_weights
+from fastw2v._training.plan import noise_weights
 from fastw2v._training.settings import Settings
 
 SIZES = [1, 2, 3, 4, 7, 8, 13, 16, 17, 30, 37, 100, 203]
@@ -36,8 +36,7 @@ def weights(model):
 
 
 def plan_for(model, alpha=0.01, **changes):
-    settings = Settings.of(model)
-    return dataclasses.replace(make_plan(settings, model._arrays(settings), alpha, True), **changes)
+    return dataclasses.replace(model._make_plan(Settings.of(model), alpha, True), **changes)
 
 
 def run(kernels, plan, sentences, alpha, seed=5):

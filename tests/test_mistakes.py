@@ -56,7 +56,7 @@ def test_old_spellings_name_the_new_ones():
 BAD_SETTINGS = [
     *[("window", 0), ("negative", -1), ("workers", 0), ("workers", -2), ("vector_size", 0)],
     *[("negative", 10**9), ("workers", 10**6), ("sample", -1), ("batch_words", 0), ("seed", -1)],
-    *[("alpha", float("nan")), ("ns_exponent", float("inf")), ("window", "5"), ("sg", None)],
+    *[("alpha", float("nan")), ("ns_exponent", float("inf")), ("window", "wide"), ("sg", None)],
 ]
 
 
@@ -71,7 +71,13 @@ def test_bad_settings_are_named(name, value):
 
 
 def test_unusual_settings_that_clients_pass():
-    settings = {"window": np.int64(10**15), "workers": 1.5, "sample": None, "min_count": 0}
+    settings = {
+        "window": np.int64(10**15),
+        "workers": 1.5,
+        "negative": "3",
+        "sample": None,
+        "min_count": 0,
+    }
     model = small(TOPICS, sg=True, vector_size=8.0, ns_exponent=-300, hashfxn=len, **settings)
     assert np.isfinite(model.wv.vectors).all() and model.syn1neg.any()
     assert train(built([["only"] * 3], hs=1), [["only"] * 3]) == (3, 3)

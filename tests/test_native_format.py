@@ -35,7 +35,7 @@ def test_training_goes_on_exactly(tmp_path, name):
     model.save(tmp_path / name)
     loaded = Word2Vec.load(tmp_path / name)
     assert os.listdir(tmp_path) == [name]
-    assert vars(loaded).keys() == vars(model).keys()
+    assert loaded.__getstate__().keys() == model.__getstate__().keys()
     assert (loaded.comment, loaded.raw_vocab) == (model.comment, {"new": 1, "words": 1})
     assert loaded.lifecycle_events == model.lifecycle_events
     assert loaded.random.rand() == model.random.rand()

@@ -54,6 +54,8 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         import gensim
         assert gensim.models.Word2Vec.__module__ == "gensim.models.word2vec"
         trained()[0].save("before", sep_limit=0)
+        with open("pickled", "wb") as file:
+            pickle.dump(gensim.models.Word2Vec(support.topics(), hs=1), file)
     """
     patched = """
         fastw2v.patch_gensim()
@@ -64,7 +66,15 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         words = corpora.Dictionary(support.topics())
         print(models.LdaModel(list(map(words.doc2bow, support.topics(9))), 2).num_topics)
         models.FastText(support.topics(9), min_count=1, bucket=9).save("fasttext")
-        print(len(models.FastText.load("fasttext").wv["unseen"]))
+        models.FastText.load("fasttext").wv.save("vectors")
+        vectors = models.KeyedVectors.load("vectors")
+        assert isinstance(vectors, models.KeyedVectors)
+        print(len(vectors["unseen"]))
+        with open("pickled", "rb") as file:
+            model = pickle.load(file)
+        assert type(model) is fastw2v.Word2Vec
+        assert support.train(model, support.topics())[1] == 3600
+        model.save("converted")
     """
     run_python(prelude + before, tmp_path)
     assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "2", "100"]

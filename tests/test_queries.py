@@ -151,6 +151,14 @@ def test_tuples_and_integers_as_keys():
     assert [key for key, _ in wv.most_similar((7, 8))] == [(1, 2), (0, 1)]
 
 
+def test_a_row_of_nan_is_never_an_answer_and_cannot_ask(wv):
+    wv.vectors[1] = np.nan
+    assert "w1" not in dict(wv.most_similar("w0", topn=999))
+    assert wv.most_similar_to_given("w0", ["w1", "w2"]) == "w2"
+    with pytest.raises(ValueError, match="NaN"):
+        wv.most_similar("w1")
+
+
 def test_bad_queries(wv):
     for error, action in [
         (ValueError, lambda: wv.most_similar()),

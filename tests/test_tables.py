@@ -33,17 +33,35 @@ def test_a_fresh_tree_is_optimal(counts):
     assert counts @ [len(code) for code in codes] == cheapest
 
 
-@given(COUNTS, COUNTS)
-def test_grafting_keeps_old_paths_and_weights(old, new):
-    points, codes = tree.build_tree(old)
-    absent, weights = np.full(len(new), None), np.ones((len(old), 2), np.float32)
-    longer = np.append(points, absent), np.append(codes, absent), np.append(old, new)
-    new_points, new_codes, new_weights = tree.graft(*longer, weights)
-    assert_is_one_tree(new_points, new_codes)
-    for row in range(len(old)):
-        assert new_points[row][1:].tolist() == points[row].tolist()
-        assert new_codes[row][1:].tolist() == codes[row].tolist()
-    assert new_weights[:, 0].tolist() == [1] * (len(old) - 1) + [0] * (len(new) + 1)
+def grafted(points, codes, counts, weights):
+    absent = np.full(len(counts) - len(points), None)
+    return tree.graft(np.append(points, absent), np.append(codes, absent), counts, weights)
+
+
+@given(COUNTS, st.lists(COUNTS, min_size=1, max_size=4))
+def test_grafting_keeps_old_paths_and_weights(counts, updates):
+    points, codes = tree.build_tree(counts)
+    for number, new in enumerate(updates):
+        old, counts = len(counts), np.append(counts, new)
+        new_points, new_codes, weights = grafted(points, codes, counts, np.ones((old, 2), "f"))
+        assert_is_one_tree(new_points, new_codes)
+        for row in range(old):
+            learnt = new_points[row] < old - 1
+            assert new_points[row][learnt].tolist() == points[row].tolist()
+            assert new_codes[row][learnt].tolist() == codes[row].tolist()
+            assert number or learnt.tolist() == [False] + [True] * len(points[row])
+        assert weights[:, 0].tolist() == [1] * (old - 1) + [0] * (len(new) + 1)
+        points, codes = new_points, new_codes
+
+
+def test_many_grafts_keep_the_paths_short():
+    counts = np.full(20, 1000)
+    (points, codes), weights = tree.build_tree(counts), np.zeros((20, 1), "f")
+    for _ in range(300):
+        counts = np.append(counts, 5)
+        points, codes, weights = grafted(points, codes, counts, weights)
+    assert_is_one_tree(points, codes)
+    assert max(map(len, codes)) < 25
 
 
 @given(COUNTS.filter(np.any))

@@ -235,7 +235,8 @@ def test_score_is_the_log_probability(sg):
 
     before = copy.deepcopy(model)
     model.wv.vectors.flags.writeable = False
-    scores = model.score([[first, "?", word] for word in words] + [[]], total_sentences=3)
+    scores = model.score([[first, "?", word] for word in words] + [[]])
+    assert model.score(iter(TOPICS), total_sentences=3).shape == (3,)
     assert scores.dtype == np.float32
     expected = [log_chance(word, first) + log_chance(first, word) for word in words]
     np.testing.assert_allclose(scores, [*expected, 0], atol=1e-4)
@@ -310,3 +311,27 @@ def test_log_lines(caplog):
         "created",
         "train",
     ]
+
+
+def test_sample_int_may_be_edited_and_follows_sample():
+    model = built(TOPICS, sample=1e-4)
+    assert train(model, TOPICS)[0] < 500
+    model.wv.expandos["sample_int"][:] = 2**32 - 1
+    assert train(model, TOPICS)[0] == 3600
+    model.sample = 1e-5
+    assert train(model, TOPICS)[0] < 200
+
+
+def test_edited_counts_reach_the_next_call():
+    model = small(TOPICS, hs=1)
+    fresh = copy.deepcopy(model)  # without the tables that `model` keeps between calls
+    for each in model, fresh:
+        each.wv.expandos["count"][5] = 10**6
+        each.create_binary_tree()
+        train(each, TOPICS)
+    assert_same_vectors(model.wv, fresh.wv)
+
+
+def test_a_hook_can_set_the_epochs_before_they_start():
+    shorten = hooks(on_train_begin=lambda model: setattr(model, "epochs", 2))
+    assert train(built(TOPICS), TOPICS, epochs=9, callbacks=shorten) == (7200, 7200)

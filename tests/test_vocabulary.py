@@ -187,6 +187,16 @@ def test_output_weights_follow_their_words(edit, reload, tmp_path):
     assert model.syn1neg.tolist() == [outputs.get(key, [0] * 12) for key in model.wv.index_to_key]
 
 
+def test_renamed_words_keep_their_output_weights():
+    model = small(TOPICS)
+    outputs, wv = model.syn1neg.copy(), model.wv
+    wv.index_to_key = [key.upper() for key in wv.index_to_key]
+    wv.key_to_index = {key: row for row, key in enumerate(wv.index_to_key)}
+    wv.vectors = wv.get_normed_vectors()
+    assert model.predict_output_word(["G0W0"])
+    np.testing.assert_array_equal(model.syn1neg, outputs)
+
+
 def test_loaded_vectors_can_be_trained_further():
     model = small(hs=1)
     model.wv = keyed(["g0w0", "old"], np.ones((2, 12)))

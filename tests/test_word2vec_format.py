@@ -260,3 +260,26 @@ def test_intersect_sets_and_locks_only_the_shared_words(write):
 def test_glove2word2vec(write, tmp_path):
     assert glove2word2vec(write(BODY), tmp_path / "out") == (3, 2)
     assert (tmp_path / "out").read_bytes() == CLEAN.encode()
+
+
+def test_a_row_that_may_have_too_many_values_is_pointed_out(write):
+    with pytest.warns(UserWarning, match="'b 0.1' holds a decimal"):
+        load(write("3 2\na 1.0 2.0\nb 0.1 0.2 0.3\nc 1.5 2.5\n"))
+
+
+def test_keys_that_would_hide_the_width_need_a_header():
+    with pytest.raises(ValueError, match="no header"):
+        saved(keyed(["1 2", "1 3"], np.eye(2)), write_header=False)
+
+
+def test_appending_starts_on_a_new_line(write):
+    VECTORS.save_word2vec_format(path := write("a 1.0 2.0"), write_header=False, append=True)
+    assert load(path).index_to_key == ["a", *VECTORS.index_to_key]
+
+
+def test_a_key_may_hold_a_byte_order_mark(tmp_path):
+    wv, paths = keyed(["\ufeffthe", "the"], np.eye(2)), (tmp_path / "a", tmp_path / "b")
+    wv.expandos["count"] = np.array([7, 3])
+    wv.save_word2vec_format(*paths)
+    assert_same_vectors(load(*paths), wv)
+    assert load(*paths).expandos["count"].tolist() == [7, 3]

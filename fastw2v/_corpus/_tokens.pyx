@@ -276,22 +276,3 @@ def tally(const int32_t[::1] ids, int64_t[::1] counts):
         for i in range(ids.shape[0]):
             if <size_t>ids[i] < <size_t>counts.shape[0]:
                 counts[ids[i]] += 1
-
-
-def fingerprint(sentences):
-    """A number that changes when a list of sentences, or a list in it, is edited or shuffled."""
-    cdef uint64_t result = 0
-    cdef Py_ssize_t i
-    for sentence in sentences:
-        result = mix(result, <size_t><PyObject*>sentence)
-        if type(sentence) is list:
-            for i in range(len(<list>sentence)):
-                result = mix(result, <size_t>PySequence_Fast_ITEMS(sentence)[i])
-        elif isinstance(sentence, np.ndarray):
-            result = mix(result, <int64_t>hash(sentence.tobytes()))
-    return result
-
-
-cdef inline uint64_t mix(uint64_t state, uint64_t value) noexcept:
-    state = (state ^ value) * 0x9E3779B97F4A7C15ULL
-    return state ^ (state >> 32)

@@ -1,9 +1,8 @@
 """The user's sentences for the length of one call: checked, encoded and, where safe, replayed."""
 
 import os
-import zlib
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from itertools import chain
 from typing import Any, cast
 
@@ -55,6 +54,16 @@ def _is_pipe(file: Any) -> bool:
     if is_location(file):
         return os.path.exists(file) and not os.path.isfile(file)
     return not (hasattr(file, "seekable") and file.seekable())
+
+
+def _stamp(sentences: Any) -> object:
+    """A value that changes with a reader's settings and its local files."""
+    if type(sentences) not in READERS:
+        return None
+    paths = (file for file in sentences._files() if is_location(file) and os.path.isfile(file))
+    return repr(vars(sentences)), [
+        (s.st_ino, s.st_size, s.st_mtime_ns) for s in map(os.stat, paths)
+    ]
 
 
 def _rewound(sentences: Any) -> Iterator[Any] | None:
@@ -114,6 +123,7 @@ class Corpus(ExitStack):
         )
         self._spool: Spool[Encoded] | None = None
         self._spooled_keys: list[Key] | None = None  # what its ids mean, if they are not rows
+        self._stamp: object = None
         self._table: Array | None = None  # the rows of those keys
 
     def __iter__(self) -> Iterator[Iterable[Key]]:
@@ -156,35 +166,24 @@ class Corpus(ExitStack):
             self.sentences, self._replays = _Repeatable(self.sentences, spool), False
         return cast(Sentences, self.sentences)
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Encode a corpus in memory afresh if the block, a callback, edits or shuffles it."""
-        before = self._fingerprint()
-        yield
-        if self._fingerprint() != before:
-            self.forget()
-
-    def forget(self) -> None:
-        """Drop the cached ids, whose words or rows have changed."""
-        self._table = None
-        if self._spool is not None and not _may_be_one_shot(self.sentences):
+    def refresh(self, new_rows: bool) -> None:
+        """Drop cached ids that a callback may have outdated, by changing the corpus or the rows."""
+        if new_rows:
+            self._table = None
+        if self._spool is None:
+            return
+        if _may_be_one_shot(self.sentences):
+            if new_rows and self._spooled_keys is None:
+                raise RuntimeError("the vocabulary changed, and the corpus cannot be read again")
+        elif new_rows or self._in_memory or self._stamp != _stamp(self.sentences):
             self._spool.close()
-            self._spool = None
-        elif self._spool is not None and self._spooled_keys is None:
-            raise RuntimeError("the vocabulary changed, and the corpus cannot be read again")
-
-    def _fingerprint(self) -> int | None:
-        if not self._in_memory or self._spool is None:
-            return None
-        if isinstance(self.sentences, np.ndarray) and self.sentences.ndim > 1:
-            return zlib.crc32(np.ascontiguousarray(self.sentences).data)
-        return _tokens.fingerprint(self.sentences)
+            self._spool, self._replays = None, not self._in_memory
 
     def _walk(self, convert: Convert) -> Iterator[Encoded]:
         runs = self.enter_context(closing(encode(self.sentences, convert, self.workers)))
         if not self._replays:
             return runs
-        self._spool = Spool()
+        self._spool, self._stamp = Spool(), _stamp(self.sentences)
         self.callback(self._spool.close)
         return self._spool.record(runs)
 

@@ -3,11 +3,12 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
+from fastw2v import _files
 from fastw2v._checks import whole_number
 from fastw2v._corpus._tokens import Lexicon
 from fastw2v._corpus.batches import Encoded
@@ -50,21 +51,22 @@ class TextReader:
             lexicon = lexicons.own()
             return lexicon, *lexicon.split(text)
 
+        blocks = _joined(chain.from_iterable(map(self._blocks, self._files())))
+        held = convert([])
         with Crew(min(workers, MAX_SPLITTERS)) as crew:
-            for file in self._files():
-                held = convert([])
-                for lexicon, new, ids, line_ends in crew.stream(split, self._blocks(file), 1):
-                    line_ends = line_ends if self._ends_at_lines else line_ends[:0]
-                    tokens = np.concatenate([held, resolve(lexicon, convert, new, ids)])
-                    ends = _sentence_ends(line_ends + len(held), len(tokens), longest)
-                    whole = ends[-1] if len(ends) else 0
-                    yield Encoded(tokens[:whole], ends)
-                    held = tokens[whole:]
-                if len(held):
-                    yield Encoded(held, np.array([len(held)], np.int64))
+            results = crew.stream(split, blocks, 1) if workers > 1 else map(split, blocks)
+            for lexicon, new, ids, line_ends in results:
+                line_ends = line_ends if self._ends_at_lines else line_ends[:0]
+                tokens = np.concatenate([held, resolve(lexicon, convert, new, ids)])
+                ends = _sentence_ends(line_ends + len(held), len(tokens), longest)
+                whole = ends[-1] if len(ends) else 0
+                yield Encoded(tokens[:whole], ends)
+                held = tokens[whole:]
+        if len(held):
+            yield Encoded(held, np.array([len(held)], np.int64))
 
     def _blocks(self, file: Any) -> Iterator[str]:
-        """The file's first `limit` lines, in blocks that end in whitespace."""
+        """The file's first `limit` lines, in blocks that end in whitespace; the last, a line."""
         if hasattr(file, "seekable") and file.seekable():
             file.seek(0)
         lines_left = None if self.limit is None else whole_number("limit", self.limit, 0)
@@ -85,6 +87,19 @@ class TextReader:
             if len(word) < len(text):
                 yield text[: len(text) - len(word)]
         yield word + "\n"
+
+
+def _joined(blocks: Iterable[str]) -> Iterator[str]:
+    """Join small blocks, such as those of many small files."""
+    parts: list[str] = []
+    size = 0
+    for block in blocks:
+        parts.append(block)
+        if (size := size + len(block)) >= _files.BLOCK // 16:
+            yield "".join(parts)
+            parts, size = [], 0
+    if parts:
+        yield "".join(parts)
 
 
 def _sentence_ends(line_ends: Array, total: int, longest: int) -> Array:

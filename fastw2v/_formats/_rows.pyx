@@ -9,6 +9,7 @@ import numpy as np
 
 cdef extern from * nogil:
     """
+    #include <algorithm>
     #include <charconv>
     #include <cstdio>
     #include <cstdlib>
@@ -19,10 +20,8 @@ cdef extern from * nogil:
     template <class T> const char *read_number(const char *first, const char *last, T *value) {
         auto result = std::from_chars(first, last, *value);
         if (result.ec == std::errc::result_out_of_range) {  // too small is zero; too large is bad
-            double wide = 1;
-            std::from_chars(first, last, wide);
             *value = 0;
-            return -1 < wide && wide < 1 ? result.ptr : first;
+            return std::find(first + 1, result.ptr, '-') < result.ptr ? result.ptr : first;
         }
         return result.ptr;
     }

@@ -4,12 +4,14 @@ import io
 import os
 import pickle
 import warnings
+from collections.abc import Callable
 from tokenize import TokenError
 from typing import Any, cast
 from zipfile import BadZipFile
 
 import numpy as np
 
+from fastw2v._arrays import grown
 from fastw2v._files import COMPRESSED, is_location, is_plain, name_of, read_block, reading
 from fastw2v._formats.native import MALFORMED, SaveLoad, rebuild
 from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
@@ -24,17 +26,27 @@ DROPPED = {
 }
 # Attributes that tell other kinds of model, whose vectors would be wrong or incomplete here.
 OTHER_MODELS = {"bucket": "FastText", "dv": "Doc2Vec", "docvecs": "Doc2Vec"}
+# Under patch_gensim, gensim's own loader, which opened those before the patch.
+fallbacks: list[Callable[[str, Any], SaveLoad]] = []
+
+
+class OtherModel(Exception):
+    pass
 
 
 def load_gensim(file: File, data: bytes, mmap: Any) -> SaveLoad:
     name = name_of(file)
-    if not data.startswith((b"\x80", b"c")):
+    if not data.startswith((b"\x80", b"ccopy_reg\n", b"ccopyreg\n")):
         raise (ValueError if len(data) > 8 else EOFError)(
             f"{name} is not a whole saved model: it starts with {data[:16]!r}. For word2vec text "
             "or binary files, use KeyedVectors.load_word2vec_format."
         )
     try:
         return _Importer(file, mmap).convert(unpickle(data), "")
+    except OtherModel as error:
+        if fallbacks and is_location(file):
+            return fallbacks[0](str(file), mmap)
+        raise ValueError(f"{name} holds a {error} model, which fastw2v does not load") from None
     except EOFError as error:
         raise EOFError(f"{name} is cut short: {error}") from error
     except (*MALFORMED, pickle.UnpicklingError) as error:
@@ -50,7 +62,7 @@ class _Importer:
         state = self._attributes(record, stem)
         for attribute, kind in OTHER_MODELS.items():
             if attribute in state:
-                raise ValueError(f"it holds a {kind} model, which fastw2v does not load")
+                raise OtherModel(kind)
         if "wv" in state and "window" in state:
             return self._model(state, stem)
         if "index_to_key" in state or "index2word" in state:
@@ -92,18 +104,22 @@ class _Importer:
         if "vectors_lockf" in state:
             vars(wv)["vectors_lockf"] = plain(state.pop("vectors_lockf"))
         state = _plain_attributes(state)
+        if state.get("syn1neg") is not None:  # gensim's add_vectors leaves it short
+            state["syn1neg"] = grown(state["syn1neg"], len(vars(wv)["index_to_key"]))
         state["random"] = np.random.RandomState(state.get("seed"))
         return rebuild([MODEL], state | {"wv": wv})
 
     def _vectors(self, state: dict[str, Any]) -> SaveLoad:
         if "vectors" not in state:
-            raise ValueError("it is from before gensim 3.3; save it again with gensim 3.8")
+            raise ValueError("its vectors were left out, or it is from before gensim 3.3")
         if "index2word" in state:  # gensim 3
             keys, vocab = state.pop("index2word"), state.pop("vocab")
             state["index_to_key"] = keys
             state["expandos"] = _expandos([plain(vocab[key].state) for key in keys])
         keys = plain(state.pop("index_to_key"))
+        expandos = _plain_attributes(state.pop("expandos", {}))
         state = _plain_attributes(state)
+        state["expandos"] = {attr: grown(values, len(keys)) for attr, values in expandos.items()}
         rows, size = state["vectors"].shape
         if rows not in (0, len(keys)):
             raise ValueError(f"it has {len(keys)} keys for {rows} vectors")
@@ -129,5 +145,5 @@ def _plain_attributes(state: dict[str, Any]) -> dict[str, Any]:
         try:
             kept[name] = plain(value)
         except ForeignObject as error:
-            warnings.warn(f"left out {name}, which needs the code of {error}", stacklevel=2)
+            warnings.warn(f"left out {name}: {error}", stacklevel=2)
     return kept

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import warnings
+from abc import ABC
 from collections.abc import Collection
 from typing import Any, TypeVar, cast
 
@@ -25,7 +26,7 @@ MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeE
 Saved = TypeVar("Saved", bound="SaveLoad")
 
 
-class SaveLoad:
+class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's classes
     """Gives `save` and `load` to a class whose attributes are arrays and plain values."""
 
     def save(
@@ -53,7 +54,7 @@ class SaveLoad:
         except RecursionError:
             raise TypeError("cannot save an attribute that contains itself; use ignore=") from None
         tensors = {**encoder.tensors, STATE: np.frombuffer(state.encode(), np.uint8)}
-        with writing(fname_or_handle) as stream:
+        with writing(fname_or_handle, sync=True) as stream:
             write_tensors(stream, tensors, {"format": "fastw2v", "version": str(FORMAT_VERSION)})
         logger.info("saved %s", name_of(fname_or_handle))
 
@@ -97,7 +98,7 @@ class SaveLoad:
         if (events := vars(self).setdefault("lifecycle_events", [])) is not None:
             events.append(event)
 
-    def _state(self) -> dict[str, Any]:
+    def _saved_state(self) -> dict[str, Any]:
         """The attributes to save."""
         return dict(vars(self))
 
@@ -113,7 +114,7 @@ def _describe(value: object, ignored: set[str]) -> tuple[list[str], dict[str, An
     # Private paths may change between releases, so they stay out of the file.
     names = [f"{cls.__module__}:{cls.__qualname__}" for cls in lineage]
     names = [name for name in names if not (name.startswith("fastw2v.") and "._" in name)]
-    state = value._state()
+    state = value._saved_state()
     return names, state | dict.fromkeys(ignored & state.keys())
 
 

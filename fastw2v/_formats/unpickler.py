@@ -56,7 +56,7 @@ def _scalar(dtype_record: Record, data: Any) -> Any:
 
 
 def _from_buffer(data: Any, dtype: Record, shape: Any, order: Any, *_: Any) -> Array:
-    return _from_bytes(data, _dtype(dtype)).reshape(shape, order=order)
+    return np.asarray(_from_bytes(data, _dtype(dtype)).reshape(shape, order=order), order="C")
 
 
 class _Unpickler(pickle.Unpickler):
@@ -102,11 +102,11 @@ def _convert(value: Any, seen: dict[int, Any]) -> Any:
         return {plain(key, seen): plain(item, seen) for key, item in value.items()}
     if isinstance(value, Record) and value.origin == "numpy.core.multiarray._reconstruct":
         _, shape, dtype_record, fortran, data = value.state
-        if (dtype := _dtype(dtype_record)).hasobject:
+        if _dtype(dtype_record).hasobject:
             return np.fromiter(plain(data, seen), object, len(data)).reshape(shape)
-        return _from_bytes(data, dtype).reshape(shape, order="F" if fortran else "C")
+        return _from_buffer(data, dtype_record, shape, "F" if fortran else "C")
     if isinstance(value, Record) or callable(value):
-        raise ForeignObject(getattr(value, "origin", "a function"))
+        raise ForeignObject(f"it needs the code of {getattr(value, 'origin', 'a function')}")
     return value
 
 

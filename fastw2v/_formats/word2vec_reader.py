@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastw2v._files import (
+    BOM,
     explain_decoding,
     is_plain,
     name_of,
@@ -30,8 +32,10 @@ logger = logging.getLogger("fastw2v.models.keyedvectors")
 
 MAX_DIMENSIONS = 1 << 20
 LONGEST_KEY = 1 << 20
+ROWS_SAMPLED = 20
 FIRST_BLOCK = 1 << 16
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII)
+DECIMAL_FIELD = re.compile(r"\s[-+]?\d*\.\d+(e[-+]?\d+)?(\s|$)")
 HEADER = re.compile(rb"\s*(\d{1,19})[ \t]+(\d{1,19})[ \t\r]*(\n|\Z)")
 
 
@@ -126,14 +130,14 @@ class VectorReader:
 
     def _usual_width(self, head: bytes) -> int:
         """The number of values in the first rows. A few keys may end in a number themselves."""
-        lines = [line for line in head.split(b"\n")[:-1] if line.strip()][:20] or [head]
+        lines = [line for line in head.split(b"\n")[:-1] if line.strip()][:ROWS_SAMPLED] or [head]
         if HEADER.match(head) and len(lines[-1].split()) > 2:
             raise ValueError(f"{self.name}, line 1 is a header; drop no_header=True")
         width = Counter(len(_trailing_numbers(line)) for line in lines).most_common(1)[0][0]
         if not width:
             raise ValueError(
                 f"{self.name}, line 1: {lines[0][:30]!r} is neither a header nor a key with "
-                "numbers. Check encoding=, or use load() for a saved model."
+                "numbers. Check encoding= and a compressed file's suffix; a model needs load()."
             )
         return width
 
@@ -263,12 +267,18 @@ class VectorReader:
     def _check_width(self, head: bytes) -> None:
         """Keys may hold spaces, so a header that gives too few dimensions would go unnoticed."""
         first_row = _trailing_numbers(head.lstrip().partition(b"\n")[0])
-        integers = all(value.lstrip("+-").isdigit() for value in first_row)
+        integers = any(value.lstrip("+-").isdigit() for value in first_row[: self.dimensions])
         spaced = [key for key in self.keys if " " in key or "\t" in key]
         if 2 * sum(ends_in_value(key, integers) for key in spaced) > len(self.keys):
             raise ValueError(
                 f"{self.name}: most rows hold more than the {self.dimensions} values that line 1 "
                 f"gives, such as that of {spaced[0][:40]!r}. Correct it, or check no_header."
+            )
+        if key := next(filter(DECIMAL_FIELD.search, spaced), None):
+            warnings.warn(
+                f"{self.name}: the key {key[:40]!r} holds a decimal number. Check whether its row "
+                f"has more than {self.dimensions} values.",
+                stacklevel=4,
             )
 
     def _without_repeats(self, matrix: Array) -> Vectors:
@@ -294,11 +304,13 @@ class VectorReader:
 def read_counts(file: File, keys: list[str], encoding: str, errors: str) -> Array:
     """Each key's count, from a file of `key count` lines."""
     counts: dict[str, int] = {}
-    for number, line in text_lines(file, encoding, errors):
+    for number, line in text_lines(file, encoding, errors, dropped=""):  # a key may hold a BOM
         match = re.fullmatch(r"(.*)[ \t](\d{1,18})\s*", line)
         if not match:
             raise ValueError(f"{name_of(file)}, line {number}: {line[:40]!r} is not 'key count'")
         counts.setdefault(match[1], int(match[2]))
+    if counts:
+        counts.setdefault((first := next(iter(counts))).removeprefix(BOM), counts[first])
     try:
         return np.array([counts[key] for key in keys], np.int64)
     except KeyError as error:

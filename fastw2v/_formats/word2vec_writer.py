@@ -7,14 +7,14 @@ from typing import IO, NoReturn
 import numpy as np
 
 from fastw2v._formats._rows import format_rows
-from fastw2v._formats.word2vec_reader import LONGEST_KEY, ends_in_value
+from fastw2v._formats.word2vec_reader import LONGEST_KEY, ROWS_SAMPLED, ends_in_value
 from fastw2v._threads import Crew, helper_count
 from fastw2v._types import Array, Key
 
 BLOCK_VALUES = 1 << 16
 
 
-def encode_keys(keys: Sequence[Key], prefix: str, binary: bool) -> list[bytes]:
+def encode_keys(keys: Sequence[Key], prefix: str, binary: bool, headed: bool) -> list[bytes]:
     """The keys as UTF-8. Any that would not be read back as written is refused."""
 
     def refuse(name: str, reason: str) -> NoReturn:
@@ -23,7 +23,7 @@ def encode_keys(keys: Sequence[Key], prefix: str, binary: bool) -> list[bytes]:
             "format cannot store. Use save(), whose native format keeps any key."
         )
 
-    names = [f"{prefix}{key!s}" for key in keys]
+    names = [f"{prefix}{key!s}" for key in keys] if prefix else list(map(str, keys))
     joined = "".join(names)
     forbidden = {"\n": "a line break", "\r": "a line break"} | ({" ": "a space"} if binary else {})
     for character, what in forbidden.items():
@@ -35,6 +35,10 @@ def encode_keys(keys: Sequence[Key], prefix: str, binary: bool) -> list[bytes]:
         numbered = list(filter(ends_in_value, names))
         if 2 * len(numbered) > len(names):
             refuse(numbered[0], "ends in a decimal number, as most keys here do")
+        # Without a header, the reader learns the width from the first rows.
+        numbered = [name for name in names[:ROWS_SAMPLED] if ends_in_value(name, True)]
+        if not headed and 2 * len(numbered) >= len(names[:ROWS_SAMPLED]):
+            refuse(numbered[0], "ends in a number, in a file with no header")
     try:
         encoded = list(map(str.encode, names))
     except UnicodeEncodeError as error:

@@ -51,7 +51,7 @@ cdef int bind(Trainer* t, plan, uint64_t seed) except -1:
     point_at[uint8_t](<const uint8_t**>&t.stop, plan.stop)
     if plan.paths is not None:
         point_at[int64_t](&t.path_starts, plan.paths.starts)
-        point_at[uint32_t](&t.path_steps, plan.path_steps)
+        point_at[uint32_t](&t.path_steps, plan.paths.steps)
     t.random = next_bits(&seed)
     if t.negative:
         start_noise(&t.noise, plan.noise, plan.reuse, seed)

@@ -4,7 +4,8 @@
 from libc.stdint cimport int64_t
 
 from fastw2v._kernels.simd cimport (
-    LANES, load, prefetch, store, v_below, v_div, v_fma, v_max, v_splat, v_sqrt, v_sums, vec,
+    LANES, load, prefetch, store, v_add, v_below, v_div, v_fma, v_max, v_mul, v_splat, v_sqrt,
+    v_sub, v_sums, vec,
 )
 
 
@@ -59,22 +60,54 @@ cdef void replace_worst(
     scores[at], rows[at] = score, row
 
 
+cdef struct Query:
+    const float* a  # NULL if `b` holds the scores themselves
+    const float* b
+    const float* c
+    bint multiply
+
+
+cdef inline vec scores_at(const Query* query, Py_ssize_t at, int tail) noexcept nogil:
+    if query.a == NULL:
+        return load(query.b + at, tail)
+    cdef vec a = load(query.a + at, tail), b = load(query.b + at, tail)
+    cdef vec c = load(query.c + at, tail), half = v_splat(0.5)
+    if not query.multiply:
+        return v_sub(v_add(b, c), a)
+    a, b, c = v_fma(a, half, half), v_fma(b, half, half), v_fma(c, half, half)
+    return v_div(v_mul(b, c), v_add(a, v_splat(1e-6)))
+
+
+cdef void offer(
+    Query query, Py_ssize_t count, int64_t first_row, float* best, int64_t* rows, Py_ssize_t size
+) noexcept nogil:
+    cdef float lanes[LANES]
+    cdef Py_ssize_t i, at = 0
+    while at < count:
+        while at + LANES < count and v_below(scores_at(&query, at, 0), v_splat(best[0])):
+            at += LANES
+        store(lanes, scores_at(&query, at, min(count - at, LANES) % LANES), 0)
+        for i in range(min(count - at, LANES)):
+            if lanes[i] > best[0]:
+                replace_worst(best, rows, size, lanes[i], first_row + at + i)
+        at += LANES
+
+
 def keep_best(const float[:, ::1] scores, int64_t first_row, float[:, ::1] best,
-              int64_t[:, ::1] rows):
+              int64_t[:, ::1] rows, const int64_t[:, ::1] analogies=None, bint multiply=False):
     """Offer each query's scores to its heap in `best` and `rows`, whose root is the worst kept.
 
-    Of equal scores the earlier row stays. NaN never enters.
+    With `analogies`, a query is three rows (a, b, c) of cosines in `scores`, which combine as
+    b + c - a or by 3CosMul. Of equal scores the earlier row stays. NaN never enters.
     """
-    cdef Py_ssize_t query, at, i, count = scores.shape[1], size = best.shape[1]
-    if not (scores.shape[0] == best.shape[0] == rows.shape[0] and size == rows.shape[1] > 0):
+    cdef bint plain = analogies is None
+    cdef Py_ssize_t i, queries = scores.shape[0] if plain else analogies.shape[0]
+    cdef Query query = Query(NULL, NULL, NULL, multiply)
+    if not (queries == best.shape[0] == rows.shape[0] and best.shape[1] == rows.shape[1] > 0):
         raise ValueError("each query needs one heap")
     with nogil:
-        for query in range(scores.shape[0]):
-            for at from 0 <= at < count by LANES:
-                if at + LANES <= count and v_below(load(&scores[query, at], 0),
-                                                   v_splat(best[query, 0])):
-                    continue
-                for i in range(at, min(at + LANES, count)):
-                    if scores[query, i] > best[query, 0]:
-                        replace_worst(&best[query, 0], &rows[query, 0], size, scores[query, i],
-                                      first_row + i)
+        for i in range(queries if scores.shape[1] else 0):
+            query.b = &scores[i if plain else analogies[i, 1], 0]
+            if not plain:
+                query.a, query.c = &scores[analogies[i, 0], 0], &scores[analogies[i, 2], 0]
+            offer(query, scores.shape[1], first_row, &best[i, 0], &rows[i, 0], best.shape[1])

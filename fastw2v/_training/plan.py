@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastw2v._corpus.vocabulary import keep_probabilities, keep_thresholds
 from fastw2v._training._tables import alias_table
+from fastw2v._training.memo import Memo
 from fastw2v._training.settings import Settings
 from fastw2v._training.sharing import TICK, Weights, share_out
 from fastw2v._training.tree import Paths
@@ -14,6 +14,7 @@ from fastw2v._types import Array
 
 NOISE_REUSE = 5
 CACHE = 1 << 20  # bytes of output weights that stay in cache without that
+USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
 SHARED_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 
 
@@ -27,7 +28,6 @@ class Plan:
     locks: Array | None
     noise: Array | None
     paths: Paths | None
-    path_steps: Array | None  # twice the node, plus the label
     learn: bool
     measure: bool
     share: int  # the most context words in one skip-gram block
@@ -40,6 +40,7 @@ class Arrays(NamedTuple):
     """A model's state, as the user left it."""
 
     counts: Array
+    keep: Array
     vectors: Array
     locks: Array
     syn1neg: Array | None
@@ -59,42 +60,53 @@ def noise_weights(counts: Array, exponent: float) -> Array:
     return weights
 
 
-def make_plan(settings: Settings, arrays: Arrays, rate: float | None, measure: bool) -> Plan:
-    """Plan to train at rates up to `rate`, or with None only to measure the loss."""
-    counts, paths, learn = arrays.counts, arrays.paths, rate is not None
-    rows, chances = len(counts), keep_probabilities(counts, settings.sample)
-    frequency = counts * chances / max(counts @ chances, 1e-9)
-    contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
+def _noise(counts: Array, exponent: float) -> tuple[Array, Array]:
+    chances = noise_weights(counts, exponent)
+    return chances, alias_table(chances)
 
-    def weights(name: str, array: Array | None, uses: Array, pairs: int) -> Weights:
-        checked = _checked(name, array, (len(uses), settings.vector_size), learn)
+
+def _uses(counts: Array, keep: Array, paths: Paths | None) -> tuple[Array, Array]:
+    """The share of positions that hold each word, and that visit each node of the tree."""
+    kept = counts * (keep + 1.0)
+    words = kept / max(kept.sum(), 1)
+    if paths is None:
+        return words, words[:0]
+    return words, np.bincount(paths.steps >> 1, words.repeat(np.diff(paths.starts)))
+
+
+def make_plan(
+    settings: Settings, arrays: Arrays, rate: float | None, measure: bool, memo: Memo
+) -> Plan:
+    """Plan to train at rates up to `rate`, or with None only to measure the loss."""
+    rows, paths, learn = len(arrays.counts), arrays.paths, rate is not None
+    frequency, visits = memo(_uses, arrays.counts, arrays.keep, paths)
+    contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
+    pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
+
+    def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
+        checked = _checked(name, array, (rows, settings.vector_size), learn)
         return share_out(checked, uses, pairs * (rate or 0), settings.workers)
 
-    vectors = weights("wv.vectors", arrays.vectors, frequency * contexts, 6)
-    pairs = max(contexts if settings.sg else 1, 6)
-    word_outputs = node_outputs = noise = steps = None
+    vectors = weights("wv.vectors", arrays.vectors, rows, frequency * contexts, USUAL_PAIRS)
+    word_outputs = node_outputs = noise = None
     if settings.negative:
-        drawn = noise_weights(counts, settings.ns_exponent)
-        noise = alias_table(drawn)
+        drawn, noise = memo(_noise, arrays.counts, settings.ns_exponent)
         uses = frequency + settings.negative * drawn
-        word_outputs = weights("syn1neg", arrays.syn1neg, uses, pairs)
+        word_outputs = weights("syn1neg", arrays.syn1neg, rows, uses, pairs)
     if paths is not None:
-        nodes = 0 if arrays.syn1 is None else len(arrays.syn1)
-        if len(paths.starts) != rows + 1 or paths.nodes.max(initial=0) >= nodes:
-            raise ValueError("the tree does not fit the words and syn1; call init_weights()")
-        visits = np.bincount(paths.nodes, frequency.repeat(np.diff(paths.starts)), nodes)
-        node_outputs = weights("syn1", arrays.syn1, visits, pairs)
-        steps = paths.nodes.astype(np.uint32) * 2 + (1 - paths.codes)
+        nodes = max(paths.nodes, 1 if arrays.syn1 is None else len(arrays.syn1), 1)
+        node_outputs = weights("syn1", arrays.syn1, nodes, visits, pairs)
+    if len(arrays.keep) != rows or (paths is not None and len(paths.starts) != rows + 1):
+        raise RuntimeError("the vocabulary changed in another thread")
     return Plan(
         settings=settings,
         vectors=vectors,
         word_outputs=word_outputs,
         node_outputs=node_outputs,
-        keep=keep_thresholds(chances),
+        keep=arrays.keep,
         locks=_locks(arrays.locks, rows),
         noise=noise,
         paths=paths,
-        path_steps=steps,
         learn=learn,
         measure=measure,
         share=max(1, int(SHARED_RATE / max(rate or 0, 0.01))),

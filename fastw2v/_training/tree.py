@@ -1,6 +1,6 @@
 """The tree of hierarchical softmax. Each word carries its path as `point` and `code`."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from fastw2v._training._tables import huffman_paths
 from fastw2v._types import Array
 
 
-class Paths(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Paths:
     """All paths end to end: word i's runs from starts[i] to starts[i + 1]."""
 
     starts: Array
-    nodes: Array
-    codes: Array
+    steps: Array  # twice the node, plus the branch taken
     longest: int
+    nodes: int  # one more than the highest
 
 
 def _per_word(starts: Array, nodes: Array, codes: Array) -> tuple[Array, Array]:
@@ -33,39 +34,60 @@ def has_path(points: Array) -> Array:
     return np.array([point is not None for point in points], bool)
 
 
-def same(first: tuple[Array, Array], second: tuple[Array, Array]) -> bool:
-    """Whether two pairs of points and codes are one tree."""
-    if not has_path(first[0]).all():
+def same(first: Paths | None, second: Paths | None) -> bool:
+    if first is None or second is None:
         return False
-    return all(map(np.array_equal, flatten(*first)[:3], flatten(*second)[:3]))
+    return np.array_equal(first.starts, second.starts) and np.array_equal(first.steps, second.steps)
 
 
 def graft(points: Array, codes: Array, counts: Array, syn1: Array) -> tuple[Array, Array, Array]:
-    """Hang the words that have no path under a new root, beside the old tree.
+    """Give the words that have no path a subtree, and return the new points, codes and weights.
 
-    A rebuilt tree would give every node a new meaning, and so discard all that was learnt.
-    Returns the new points, codes and node weights.
+    A rebuilt tree would give every node a new meaning, and so discard all that was learnt. The
+    subtree hangs under a new root, beside the old tree. A later one joins the earlier ones while
+    they are the lighter side, so that repeated updates do not lengthen every path.
     """
     old = has_path(points)
-    kept = flatten(points[old], codes[old])
-    first = int(kept.nodes.max(initial=-1)) + 1
+    first = _joined(points[old], codes[old]).nodes
     starts, nodes, branches = huffman_paths(counts[~old])
-    root = first + len(starts) - 2
+    fork = first + len(starts) - 2
+
+    # A node's branch 1 is never the lighter one in a Huffman tree, so a first graft stops at once.
+    moved, depth, added = np.flatnonzero(old), 0, counts[~old].sum()
+    while len(moved) > 1:
+        right = np.array([code[depth] for code in codes[moved]], bool)
+        if counts[moved[right]].sum() + added >= counts[moved[~right]].sum() or not right.any():
+            break
+        moved, depth = moved[right], depth + 1
+
     points, codes = points.copy(), codes.copy()
-    points[old], codes[old] = _below(root, 0, kept.starts, kept.nodes, kept.codes)
-    points[~old], codes[~old] = _below(root, 1, starts, nodes + first, branches)
-    return points, codes, grown(syn1[:first], max(root + 1, len(points)))
+    above = [*points[moved[0]][:depth], fork]
+    kept = _joined(points[moved], codes[moved])
+    points[moved], codes[moved] = _inserted(
+        kept.starts, kept.steps >> 1, kept.steps & 1, depth, [fork], 0
+    )
+    points[~old], codes[~old] = _inserted(starts, nodes + first, branches, 0, above, 1)
+    return points, codes, grown(syn1[:first], max(fork + 1, len(points)))
 
 
-def _below(root: int, side: int, starts: Array, nodes: Array, codes: Array) -> tuple[Array, Array]:
+def _inserted(
+    starts: Array, nodes: Array, codes: Array, depth: int, more: list[int], branch: int
+) -> tuple[Array, Array]:
+    """The paths, with `more` nodes put in at `depth`."""
+    places = np.repeat(starts[:-1] + depth, len(more))
     return _per_word(
-        starts + np.arange(len(starts)),
-        np.insert(nodes, starts[:-1], root),
-        np.insert(codes, starts[:-1], side),
+        starts + len(more) * np.arange(len(starts)),
+        np.insert(nodes, places, np.resize(more, len(places))),
+        np.insert(codes, places, branch).astype(np.uint8),
     )
 
 
-def flatten(points: Array, codes: Array) -> Paths:
+def flatten(points: Array, codes: Array) -> Paths | None:
+    """The paths as the kernel reads them; None unless every word has one."""
+    return _joined(points, codes) if len(points) and has_path(points).all() else None
+
+
+def _joined(points: Array, codes: Array) -> Paths:
     lengths = np.fromiter(map(len, points), np.int64, len(points))
     nodes = np.concatenate(list(points)).astype(np.int32)
     branches = np.concatenate(list(codes)).astype(np.uint8)
@@ -76,4 +98,5 @@ def flatten(points: Array, codes: Array) -> Paths:
         or branches.max(initial=0) > 1
     ):
         raise ValueError("the words' code and point do not form a tree; call create_binary_tree()")
-    return Paths(np.concatenate([[0], lengths.cumsum()]), nodes, branches, int(lengths.max()))
+    starts, steps = np.append(0, lengths.cumsum()), nodes.view(np.uint32) * 2 + branches
+    return Paths(starts, steps, int(lengths.max()), int(nodes.max(initial=-1)) + 1)

@@ -66,7 +66,9 @@ class Documents(VectorStore):
         parts = [np.empty((0, self.vectors.shape[1]), self._mean_type())]
         for rows, starts in self._known_rows(documents):
             used, columns = np.unique(rows, return_inverse=True)
-            vectors = self._matrix()[used].astype(np.promote_types(self._mean_type(), np.float32))
+            vectors = self._filled_matrix()[used].astype(
+                np.promote_types(self._mean_type(), np.float32)
+            )
             ones = np.ones(len(rows), vectors.dtype)
             bag = csr_matrix((ones, columns, starts), (len(starts) - 1, len(used)))
             sums = bag @ (unit_rows(vectors) if pre_normalize else vectors)

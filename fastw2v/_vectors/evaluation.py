@@ -4,6 +4,7 @@ import logging
 import math
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from fastw2v._vectors.queries import Queries
 logger = logging.getLogger("fastw2v.models.keyedvectors")
 
 SOLVERS = ("most_similar", "most_similar_cosmul")
+QUESTION_BLOCK = 4096
 GUESSES = 5  # neighbours examined for one that is not a question word in another case
 
 Fold = Callable[[Key], Key]
@@ -60,13 +62,16 @@ class Evaluation(Queries):
             )
         rows, fold = self._testable(restrict_vocab, case_insensitive)
         sections = _read_analogies(analogies, encoding, fold)
-        asked = {q: None for _, qs in sections for q in qs if all(word in rows for word in q)}
+        asked = {q: None for _, qs in sections for q in qs if all(map(rows.__contains__, q))}
         given = np.array([[rows[word] for word in q[:3]] for q in asked], np.int64).reshape(-1, 3)
-        guesses = _guess(self._matrix()[:restrict_vocab], given, similarity_function)
+        guesses = _guess(self._filled_matrix()[:restrict_vocab], given, similarity_function)
         right = set()
         for question, own, best in zip(asked, given.tolist(), guesses, strict=True):
-            words = [fold(self.index_to_key[row]) for row, _ in best if row not in own][:GUESSES]
-            if next((word for word in words if word not in question[:3]), None) == question[3]:
+            word = None
+            for row in islice((row for row, _ in best if row not in own), GUESSES):
+                if (word := fold(self.index_to_key[row])) not in question[:3]:
+                    break
+            if word == question[3]:
                 right.add(question)
 
         results: list[dict[str, Any]] = []
@@ -102,7 +107,7 @@ class Evaluation(Queries):
         from scipy import stats
 
         rows, fold = self._testable(restrict_vocab, case_insensitive)
-        matrix = self._matrix()
+        matrix = self._filled_matrix()
         ratings, cosines, total, unknown = [], [], 0, 0
         for first, second, rating in _read_pairs(pairs, delimiter, encoding):
             a, b = rows.get(fold(first)), rows.get(fold(second))
@@ -121,14 +126,18 @@ class Evaluation(Queries):
         return pearson, spearman, 100 * unknown / total
 
 
-def _guess(matrix: Array, given: Array, function: str) -> list[list[tuple[int, float]]]:
-    a, b, c = (search.unit_rows(np.asarray(matrix[rows], np.float32)) for rows in given.T)
-
-    def by_cosmul(part: slice, rows: Array) -> Array:
-        return search.cosmul([b[part] @ rows.T, c[part] @ rows.T], [a[part] @ rows.T])
-
-    score = search.by_cosine(b + c - a) if function == "most_similar" else by_cosmul
-    return search.best_of_each(matrix, score, len(given), GUESSES + 3)
+def _guess(matrix: Array, given: Array, function: str) -> list[search.Ranking]:
+    """The best rows for each question. Questions share few words, so each is compared once."""
+    rankings: list[search.Ranking] = []
+    for first in range(0, len(given), QUESTION_BLOCK):
+        used, terms = np.unique(given[first : first + QUESTION_BLOCK], return_inverse=True)
+        units = search.unit_rows(np.asarray(matrix[used], np.float32))
+        terms = terms.reshape(-1, 3).astype(np.int64)
+        best = search.Best(len(terms), GUESSES + 3)
+        for start, rows in search.unit_blocks(matrix, len(used)):
+            best.offer(units @ rows.T, start, terms, function == "most_similar_cosmul")
+        rankings += best.ranked()
+    return rankings
 
 
 def _warn_skipped(file: File, lines: list[int], expected: str) -> None:
@@ -152,7 +161,7 @@ def _read_analogies(
         elif not sections:
             raise ValueError(f"{name_of(file)}, line {number}: expected a ': section' line first")
         elif len(words) == 4:
-            sections[-1][1].append(tuple(map(fold, words)))
+            sections[-1][1].append(tuple(fold(line).split()))
         else:
             skipped.append(number)
     _warn_skipped(file, skipped, "four words")

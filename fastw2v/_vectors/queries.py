@@ -42,10 +42,10 @@ class Candidates(NamedTuple):
 
 
 class Queries(Documents):
-    def _terms(self, positive: Any, negative: Any = None) -> Terms:
+    def _query_terms(self, positive: Any, negative: Any = None) -> Terms:
         terms = Terms([], [], set())
         for side, sign in (positive, 1.0), (negative, -1.0):
-            for item in self._items(side):
+            for item in self._query_items(side):
                 item, weight = item if self._is_weighted(item) else (item, sign)
                 terms.weights.append(float(weight))
                 terms.vectors.append(self._vector_of(item, norm=True))
@@ -53,7 +53,7 @@ class Queries(Documents):
                     terms.rows.add(self.get_index(item))
         return terms
 
-    def _items(self, side: Any) -> Iterable[Any]:
+    def _query_items(self, side: Any) -> Iterable[Any]:
         if side is None:
             return ()
         if isinstance(side, np.ndarray):
@@ -76,14 +76,12 @@ class Queries(Documents):
         vector, shape = np.asarray(item), self.vectors.shape[1:]
         if vector.shape != shape or vector.dtype.kind not in "fiu":
             raise ValueError(f"a vector needs numbers of shape {shape}, not {vector.shape}")
-        if not np.isfinite(vector).all():
-            raise ValueError("the query vector holds NaN or infinity")
         return vector
 
     def _candidates(
         self, start: int, end: int | None, restrict_vocab: int | None, among: Iterable[Key] | None
     ) -> Candidates:
-        matrix = self._matrix()
+        matrix = self._filled_matrix()
         rows = range(len(matrix))[: restrict_vocab or None][start : end or None]
         if among is None:
             return Candidates(matrix[rows.start : rows.stop], rows)
@@ -92,7 +90,7 @@ class Queries(Documents):
         return Candidates(matrix[kept], kept)
 
     def _named(
-        self, best: list[tuple[int, float]], rows: Sequence[int], terms: Terms, topn: int
+        self, best: search.Ranking, rows: Sequence[int], terms: Terms, topn: int
     ) -> Neighbours:
         keys = self.index_to_key
         return [(keys[rows[at]], score) for at, score in best if rows[at] not in terms.rows][:topn]
@@ -138,13 +136,13 @@ class Queries(Documents):
         """
         if topn is not None and topn < 1:
             return []
-        terms = self._terms(positive, negative)
+        terms = self._query_terms(positive, negative)
         if indexer is not None and topn is not None:
             if clip_start or clip_end or restrict_vocab or among is not None:
                 raise ValueError(
                     "an indexer cannot be combined with clip_*, restrict_vocab or among"
                 )
-            return indexer.most_similar(search.unit_vector(terms.direction()), topn)
+            return indexer.most_similar(search.as_query(terms.direction()), topn)
         vectors, rows = self._candidates(clip_start, clip_end, restrict_vocab, among)
         return self._answer(search.cosines(vectors, terms.direction()), rows, terms, topn)
 
@@ -161,10 +159,10 @@ class Queries(Documents):
         vectors, rows = self._candidates(0, None, restrict_vocab, among)
         answers: list[Neighbours] = []
         for group in grouper(refuse_string(queries, "queries"), search.QUERY_BLOCK):
-            terms = [self._terms(query) for query in group]
-            units = search.unit_rows(np.array([each.direction() for each in terms], np.float32))
+            terms = [self._query_terms(query) for query in group]
+            units = np.array([search.as_query(each.direction()) for each in terms])
             count = topn + max(len(each.rows) for each in terms)
-            found = search.best_of_each(vectors, search.by_cosine(units), len(units), count)
+            found = search.best_of_each(vectors, units, count)
             answers += (self._named(b, rows, t, topn) for b, t in zip(found, terms, strict=True))
         return answers
 
@@ -178,7 +176,7 @@ class Queries(Documents):
         among: Iterable[Key] | None = None,
     ) -> Any:
         """As `most_similar`, but cosines are shifted into [0, 1], then multiplied and divided."""
-        terms = self._terms(positive, negative)
+        terms = self._query_terms(positive, negative)
         if not any(weight > 0 for weight in terms.weights):
             raise ValueError("the query needs at least one positive key or vector")
         if any(abs(weight) != 1 for weight in terms.weights):
@@ -205,7 +203,7 @@ class Queries(Documents):
         self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """`most_similar` for one vector."""
-        return self.similar_by_key(vector, topn, restrict_vocab)
+        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
 
     def similarity(self, w1: Key, w2: Key) -> Any:
         """The cosine of two keys' vectors."""
@@ -231,7 +229,7 @@ class Queries(Documents):
     def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> Array:
         """One minus the cosine with each of `other_words`, or by default with every key."""
         others = [] if other_words is None else token_list(other_words, "other_words")
-        rows = self[others] if others else self._matrix()
+        rows = self[others] if others else self._filled_matrix()
         return 1 - search.cosines(rows, self._vector_of(word_or_vector))
 
     def most_similar_to_given(self, key1: Key, keys_list: Iterable[Key]) -> Key:
@@ -239,11 +237,11 @@ class Queries(Documents):
         keys = token_list(keys_list, "keys_list")
         if not keys:
             raise ValueError("keys_list is empty")
-        return keys[int(self.distances(key1, keys).argmin())]
+        return keys[int(np.nanargmin(self.distances(key1, keys)))]
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
         """The keys that are nearer to `key1` than `key2` is, in row order."""
-        scores = search.cosines(self._matrix(), self.get_vector(key1))
+        scores = search.cosines(self._filled_matrix(), self.get_vector(key1))
         own, other = self.get_index(key1), self.get_index(key2)
         rows = np.flatnonzero(scores > scores[other]).tolist() if own != other else []
         return [self.index_to_key[row] for row in rows if row != own]

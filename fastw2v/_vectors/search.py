@@ -3,7 +3,8 @@
 import functools
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from fastw2v import _kernels
 from fastw2v._threads import Crew, helper_count
 from fastw2v._types import Array
 
-SHARE = 1 << 19  # values in the smallest part of a matrix that is worth another thread
+SHARE = 1 << 20  # values in the smallest part of a matrix that is worth another thread
 QUERY_BLOCK = 1024
 SCORE_BLOCK = 1 << 20  # scores that are worked out at once; they should stay in cache
 
-# Scores some queries, given as a slice of all of them, against rows of length 1.
-Scorer = Callable[[slice, Array], Array]
+# Rows and their scores, best first.
+Ranking = Iterator[tuple[int, float]]
 
 
 def _widened(array: Any) -> Array:
@@ -47,6 +48,14 @@ def unit_vector(vector: Array) -> Array:
     return unit.astype(np.float16) if vector.dtype.char == "e" else unit
 
 
+def as_query(vector: Array) -> Array:
+    """The vector at length 1, as float32."""
+    vector = _widened(vector)
+    if not math.isfinite(length := math.sqrt(vector.dot(vector))):
+        raise ValueError("the query's vector holds NaN or infinity")
+    return np.asarray(vector / (length or 1), np.float32)
+
+
 def cosine(a: Array, b: Array) -> Any:
     """Exactly 1 for a vector and itself, and 0 if either is zero."""
     a, b = _widened(a), _widened(b)
@@ -66,9 +75,12 @@ def cosines(rows: Array, vector: Array) -> Array:
     """Each row's cosine with `vector`, as float32."""
     if vector.shape != rows.shape[1:]:
         raise ValueError(f"the query has shape {vector.shape}, not {rows.shape[1:]}")
-    query = np.ascontiguousarray(unit_vector(_widened(vector)), np.float32)
+    query = as_query(vector)
     scores = np.empty(len(rows), np.float32)
     ready = rows.dtype == np.float32 and rows.flags.c_contiguous and rows.flags.aligned
+    if ready and rows.size < 2 * SHARE:
+        _kernels.active.cosines(rows, query, scores)
+        return scores
     parts = max(1, min(_crew().workers + 1, rows.size // SHARE))
     share = -(-len(rows) // parts)
     step = max(1, share if ready else SHARE // len(query))
@@ -86,56 +98,48 @@ def cosines(rows: Array, vector: Array) -> Array:
     return scores
 
 
-class _Best:
-    """The `count` best rows so far for each of several queries."""
+class Best:
+    """The `count` best rows so far for each of several queries; -1 where there is none yet."""
 
     def __init__(self, queries: int, count: int) -> None:
         self.scores = np.full((queries, count), -np.inf, np.float32)
         self.rows = np.full((queries, count), -1, np.int64)
 
-    def offer(self, scores: Array, first_row: int) -> None:
-        _kernels.active.keep_best(scores, first_row, self.scores, self.rows)
+    def offer(
+        self, scores: Array, first_row: int, analogies: Array | None = None, multiply: bool = False
+    ) -> None:
+        _kernels.active.keep_best(scores, first_row, self.scores, self.rows, analogies, multiply)
 
-    def ranked(self) -> list[list[tuple[int, float]]]:
-        return [
-            sorted((pair for pair in zip(rows, scores, strict=True) if pair[0] >= 0), key=_rank)
-            for rows, scores in zip(self.rows.tolist(), self.scores.tolist(), strict=True)
-        ]
-
-
-def _rank(pair: tuple[int, float]) -> tuple[float, int]:
-    return -pair[1], pair[0]
+    def ranked(self) -> list[Ranking]:
+        order = np.arange(len(self.rows))[:, None], np.lexsort((self.rows, -self.scores))
+        pairs = zip(self.rows[order].tolist(), self.scores[order].tolist(), strict=True)
+        return [zip(takewhile((0).__le__, rows), scores, strict=False) for rows, scores in pairs]
 
 
-def best_of(scores: Array, count: int) -> list[tuple[int, float]]:
+def best_of(scores: Array, count: int) -> Ranking:
     """The rows with the highest scores, best first. Of equal scores the earlier row leads."""
     if count > 256:
         rows = np.argsort(-scores, kind="stable")[:count]
         rows = rows[~np.isnan(scores[rows])]
-        return list(zip(rows.tolist(), scores[rows].tolist(), strict=True))
-    best = _Best(1, count)
+        return zip(rows.tolist(), scores[rows].tolist(), strict=True)
+    best = Best(1, count)
     best.offer(scores[None], 0)
     return best.ranked()[0]
 
 
-def best_of_each(
-    rows: Array, score: Scorer, queries: int, count: int
-) -> list[list[tuple[int, float]]]:
-    """`best_of` for many queries, through matrix products on blocks of bounded size."""
-    ranked = []
-    for first in range(0, queries, QUERY_BLOCK):
-        height = min(QUERY_BLOCK, queries - first)
-        best = _Best(height, max(1, min(count, len(rows))))
-        step = max(1, SCORE_BLOCK // max(height, rows.shape[1]))
-        for start in range(0, len(rows), step):
-            units = unit_rows(np.asarray(rows[start : start + step], np.float32))
-            best.offer(score(slice(first, first + height), units), start)
-        ranked += best.ranked()
-    return ranked
+def unit_blocks(rows: Array, queries: int) -> Iterator[tuple[int, Array]]:
+    """The rows at length 1, in blocks whose scores stay in cache, each with its first row."""
+    step = max(1, SCORE_BLOCK // max(queries, rows.shape[1]))
+    for start in range(0, len(rows), step):
+        yield start, unit_rows(np.asarray(rows[start : start + step], np.float32))
 
 
-def by_cosine(units: Array) -> Scorer:
-    return lambda queries, rows: units[queries] @ rows.T
+def best_of_each(rows: Array, queries: Array, count: int) -> list[Ranking]:
+    """`best_of` the cosines of each of many unit vectors, through matrix products."""
+    best = Best(len(queries), max(1, min(count, len(rows))))
+    for start, units in unit_blocks(rows, len(queries)):
+        best.offer(queries @ units.T, start)
+    return best.ranked()
 
 
 def cosmul(positive: list[Array], negative: list[Array]) -> Array:

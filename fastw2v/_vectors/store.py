@@ -54,7 +54,7 @@ class VectorStore(SaveLoad):
     def __str__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
 
-    def _state(self) -> dict[str, Any]:
+    def _saved_state(self) -> dict[str, Any]:
         state = dict(vars(self), norms=None)
         if self.key_to_index == index_of(self.index_to_key):
             del state["key_to_index"]
@@ -132,16 +132,20 @@ class VectorStore(SaveLoad):
     def _filled(self) -> int:
         """The number of rows in use. Preallocated ones follow them."""
         keys = self.index_to_key
-        if keys and keys[-1] is None and None not in self.key_to_index:
+        if isinstance(keys, list) and keys and keys[-1] is None and None not in self.key_to_index:
             return max(self.next_index, len(self.key_to_index))
         return len(keys)
 
-    def _matrix(self) -> Array:
+    def _filled_matrix(self) -> Array:
         """The rows in use, checked against the keys."""
         vectors = np.asarray(self.vectors)
         if vectors.ndim != 2 or len(vectors) != len(self):
             raise ValueError(f"there are {len(self)} keys, but vectors has shape {vectors.shape}")
         return vectors[: self._filled()]
+
+    def _require_writable(self, needed: bool = True) -> None:
+        if needed and not self.vectors.flags.writeable:
+            raise ValueError("the vectors are read-only; to edit them, load with mmap='c'")
 
     # Lengths
 
@@ -156,6 +160,7 @@ class VectorStore(SaveLoad):
 
     def unit_normalize_all(self) -> None:
         """Scale every vector to length 1, in place."""
+        self._require_writable()
         unit_rows(self.vectors, out=self.vectors)
         self.fill_norms()
 
@@ -224,11 +229,13 @@ class VectorStore(SaveLoad):
             if len(values) != len(keys):
                 raise ValueError(f"extras[{attr!r}] has {len(values)} values for {len(keys)} keys")
 
-        filled = len(self._matrix())
+        filled = len(self._filled_matrix())
         new: dict[Key, int] = {}
         places: dict[int, int] = {}  # for each row to write, its place in `weights`
         for place, key in enumerate(keys):
             row = self.key_to_index.get(key, new.get(key))
+            if row is None and self._is_row_number(key) and self.index_to_key[key] == key:
+                row = int(key)  # one of gensim's document vectors
             if row is None:
                 row = new[key] = filled + len(new)
             elif not replace:
@@ -236,6 +243,7 @@ class VectorStore(SaveLoad):
             places[row] = place
 
         if places:
+            self._require_writable(filled + len(new) <= len(self))
             vectors = self.vectors if len(self.vectors) else weights[:0]
             vectors = grown(vectors, max(len(self), filled + len(new)))
             vectors[list(places)] = (
@@ -279,7 +287,7 @@ class VectorStore(SaveLoad):
         self._extend_locks(kept, len(self))
         self.allocate_vecattrs()
 
-    def _locks(self, rows: int) -> Array | None:
+    def _row_locks(self, rows: int) -> Array | None:
         """Each row's lock factor, if the rows have factors of their own."""
         locks = getattr(self, "vectors_lockf", None)
         if locks is None or not rows or (np.size(locks) == 1 and rows > 1):
@@ -287,12 +295,12 @@ class VectorStore(SaveLoad):
         return np.asarray(locks) if np.shape(locks) == (rows,) else np.resize(locks, rows)
 
     def _extend_locks(self, old_rows: int, rows: int) -> None:
-        if rows > old_rows and (locks := self._locks(old_rows)) is not None:
+        if rows > old_rows and (locks := self._row_locks(old_rows)) is not None:
             self.vectors_lockf = grown(locks, rows)
             self.vectors_lockf[old_rows:] = 1
 
     def remove_keys(self, keys: Any) -> None:
-        """Remove one key or several. The rows that remain keep their order."""
+        """Remove one key or several, keeping the order. Each call copies the rows that remain."""
         keys = [keys] if self._is_one_key(keys) else keys
         removed = [self.get_index(key) for key in keys]
         self._keep_rows(np.delete(np.arange(self._filled()), removed))
@@ -307,8 +315,8 @@ class VectorStore(SaveLoad):
 
     def _keep_rows(self, rows: Array) -> None:
         self.allocate_vecattrs()
-        vectors = self._matrix()[rows] if len(self.vectors) else self.vectors
-        if (locks := self._locks(len(self))) is not None:
+        vectors = self._filled_matrix()[rows] if len(self.vectors) else self.vectors
+        if (locks := self._row_locks(len(self))) is not None:
             self.vectors_lockf = locks[rows] if len(rows) else np.ones(1, np.float32)
         self.vectors, self.norms, self.next_index = vectors, None, len(rows)
         self.expandos = {attr: values[rows] for attr, values in self.expandos.items()}

@@ -12,7 +12,7 @@ from fastw2v._corpus.batches import batches, raw_batches
 from fastw2v._corpus.corpus import Corpus, encode
 from fastw2v._corpus.lexicons import rows_in
 from fastw2v._training.epochs import Epoch, Job, Outcome, Schedule, epoch_seed, train_encoded
-from fastw2v._training.plan import Plan, make_plan
+from fastw2v._training.plan import Plan
 from fastw2v._training.settings import Settings
 from fastw2v._types import Location, Sentences
 from fastw2v.models._vocabulary import Vocabulary
@@ -90,11 +90,15 @@ class Trainer(Vocabulary):
         if kwargs:
             warnings.warn(f"train() ignores the unknown arguments {list(kwargs)}", stacklevel=2)
         callbacks = checked_callbacks(callbacks)
-        with self._corpus(corpus_iterable, corpus_file, encoding, epochs != 1) as corpus:
-            schedule = self._schedule(total_examples, total_words, epochs, start_alpha, end_alpha)
+        with self._open_corpus(corpus_iterable, corpus_file, encoding, epochs != 1) as corpus:
+            schedule = self._make_schedule(
+                total_examples, total_words, epochs, start_alpha, end_alpha
+            )
             if corpus_file is not None and total_words is None:
                 raise ValueError("corpus_file needs total_words, such as model.corpus_total_words")
-            plan = self._plan(schedule, compute_loss)  # it may refuse, so nothing has changed yet
+            plan = self._plan_training(
+                schedule, compute_loss
+            )  # it may refuse, so nothing has changed yet
             self._warn_about(schedule, plan.settings)
             self.epochs, self.alpha, self.min_alpha = (
                 schedule.epochs,
@@ -112,7 +116,7 @@ class Trainer(Vocabulary):
         """The loss summed so far by the latest `train(compute_loss=True)`."""
         return self.running_training_loss
 
-    def _schedule(
+    def _make_schedule(
         self, total_examples: Any, total_words: Any, epochs: Any, alpha: Any, min_alpha: Any
     ) -> Schedule:
         if not len(self.wv):
@@ -125,7 +129,7 @@ class Trainer(Vocabulary):
         if not (total_examples or total_words):
             raise ValueError(
                 "train needs total_examples or total_words above 0. After build_vocab on the same "
-                "corpus, pass total_examples=model.corpus_count."
+                "corpus, pass total_examples=model.corpus_count; if that is 0, the corpus is empty."
             )
         if epochs is None:
             raise ValueError("train needs epochs, such as epochs=model.epochs")
@@ -150,10 +154,9 @@ class Trainer(Vocabulary):
                 "hs and negative are both on, so both train; for hs alone, set negative=0"
             )
 
-    def _plan(self, schedule: Schedule, measure: bool) -> Plan:
-        settings = Settings.of(self)
+    def _plan_training(self, schedule: Schedule, measure: bool) -> Plan:
         highest = max(schedule.alpha, schedule.min_alpha)
-        return make_plan(settings, self._arrays(settings), highest, bool(measure))
+        return self._make_plan(Settings.of(self), highest, bool(measure))
 
     def _run_epochs(
         self,
@@ -164,22 +167,21 @@ class Trainer(Vocabulary):
         report_delay: float,
     ) -> tuple[int, int]:
         kept = read = 0
+        keys = list(self.wv.index_to_key) if callbacks else None
+        _notify(callbacks, "on_train_begin", self)
+        schedule.epochs = whole_number("epochs", self.epochs, 1)
         for number in range(schedule.epochs):
-            if callbacks:  # they may change any setting or array
-                keys = list(self.wv.index_to_key)
-                with corpus.watching():
-                    _notify(callbacks, "on_epoch_end" if number else "on_train_begin", self)
-                    _notify(callbacks, "on_epoch_begin", self)
-                if self.wv.index_to_key != keys:
-                    corpus.forget()
+            _notify(callbacks, "on_epoch_begin", self)
+            if callbacks:  # they may have changed any setting or array, or the corpus
+                corpus.refresh(new_rows=keys != (keys := list(self.wv.index_to_key)))
                 schedule.alpha = real_number("alpha", self.alpha)
                 schedule.min_alpha = real_number("min_alpha", self.min_alpha)
-                plan = self._plan(schedule, self.compute_loss)
+                plan = self._plan_training(schedule, self.compute_loss)
             seed = epoch_seed(plan.settings.seed, self.train_count, number)
             epoch = Epoch(number, plan, schedule, seed)
             self._run_epoch(epoch, corpus, report_delay)
             kept, read = kept + epoch.kept, read + epoch.read
-        _notify(callbacks, "on_epoch_end", self)
+            _notify(callbacks, "on_epoch_end", self)
         return kept, read
 
     def _run_epoch(self, epoch: Epoch, corpus: Corpus, report_delay: float) -> None:
@@ -197,12 +199,12 @@ class Trainer(Vocabulary):
             )
         started = time.perf_counter()
         try:
-            epoch.run(work, jobs, self._record, report_delay)
+            epoch.run(work, jobs, self._record_outcome, report_delay)
         finally:
             self.wv.norms = None
             self.total_train_time += time.perf_counter() - started
 
-    def _record(self, outcome: Outcome) -> None:
+    def _record_outcome(self, outcome: Outcome) -> None:
         self.running_training_loss += outcome.loss
         self.min_alpha_yet_reached = outcome.rate
 
@@ -222,7 +224,7 @@ class Trainer(Vocabulary):
         rate = real_number("alpha", alpha)
         state = inits
         if not isinstance(inits, JobState):  # called from outside `train`
-            plan = self._plan(Schedule(rate, rate, 1, 0, 0), self.compute_loss)
+            plan = self._plan_training(Schedule(rate, rate, 1, 0, 0), self.compute_loss)
             state = JobState(plan, int(self.random.randint(1 << 31)))
         kept = read = 0
         for run in encode(sentences, rows_in(self.wv.key_to_index)):

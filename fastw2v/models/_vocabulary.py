@@ -120,7 +120,7 @@ class Vocabulary(Weights):
     ) -> tuple[int, int]:
         """Count the tokens into `raw_vocab`, and return the numbers of tokens and sentences."""
         cap = _optional_limit("max_vocab_size", self.max_vocab_size)
-        with self._corpus(corpus_iterable, corpus_file, encoding, False, workers) as corpus:
+        with self._open_corpus(corpus_iterable, corpus_file, encoding, False, workers) as corpus:
             if cap:
                 raw, tokens, sentences = vocabulary.count_capped(corpus.as_tokens(), cap, trim_rule)
             else:
@@ -165,8 +165,8 @@ class Vocabulary(Weights):
         logger.info("vocabulary: %s", report)
         if not dry_run:
             counts = self._add_words(chosen) if update else self._replace_words(chosen)
-            keep = vocabulary.keep_thresholds(vocabulary.keep_probabilities(counts, rate))
-            self.wv.expandos.update(count=counts, sample_int=keep)
+            self.wv.expandos["count"] = counts
+            self._set_sampling(counts, rate)
             self.sample = self.sample if sample is None else sample
             if not keep_raw_vocab:
                 self.raw_vocab = defaultdict(int)
@@ -175,11 +175,11 @@ class Vocabulary(Weights):
     def reset_from(self, other_model: "Vocabulary") -> None:
         """Take a copy of another model's vocabulary, with fresh weights."""
         with self._all_or_nothing():
-            keys, counts = list(other_model.wv.index_to_key), other_model._counts().copy()
+            keys, counts = list(other_model.wv.index_to_key), other_model._word_counts().copy()
             self.wv = KeyedVectors(self.vector_size)
             self._set_words(keys)
-            chances = vocabulary.keep_probabilities(counts, self.sample or 0)
-            self.wv.expandos.update(count=counts, sample_int=vocabulary.keep_thresholds(chances))
+            self.wv.expandos["count"] = counts
+            self._set_sampling(counts, self.sample or 0)
             self.corpus_count = other_model.corpus_count
             self.corpus_total_words = other_model.corpus_total_words
             self.init_weights()
@@ -193,7 +193,7 @@ class Vocabulary(Weights):
     def _add_words(self, chosen: vocabulary.Counts) -> Array:
         self._realign()
         keys, counts = vocabulary.merge(
-            self.wv.index_to_key, self._counts(), self.wv.key_to_index, chosen
+            self.wv.index_to_key, self._word_counts(), self.wv.key_to_index, chosen
         )
         self._set_words(keys)
         return counts
@@ -216,7 +216,7 @@ class Vocabulary(Weights):
         self.wv.index_to_key, self.wv.key_to_index = keys, index_of(keys)
 
     @contextmanager
-    def _corpus(
+    def _open_corpus(
         self,
         sentences: Any,
         corpus_file: Location | None,

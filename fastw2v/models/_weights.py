@@ -2,14 +2,17 @@
 
 import logging
 import weakref
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastw2v._arrays import grown, zeros
+from fastw2v._corpus.vocabulary import keep_probabilities, keep_thresholds
 from fastw2v._formats.native import SaveLoad
 from fastw2v._training import tree
-from fastw2v._training.plan import Arrays, noise_weights
+from fastw2v._training.memo import Memo
+from fastw2v._training.plan import Arrays, Plan, make_plan, noise_weights
 from fastw2v._training.settings import Settings
 from fastw2v._types import Array, Key
 from fastw2v.models.keyedvectors import KeyedVectors
@@ -22,8 +25,9 @@ class Alignment(NamedTuple):
 
     keys: list[Key]
     rows: int
-    vectors: "weakref.ref[Array]"
-    syn1neg: "weakref.ref[Array]"
+    wv: "weakref.ref[Any]"
+    vectors: "weakref.ref[Any]"
+    syn1neg: "weakref.ref[Any]"
 
 
 class Weights(SaveLoad):
@@ -35,6 +39,11 @@ class Weights(SaveLoad):
     ns_exponent: float
     vector_size: int
     _alignment: Alignment | None = None
+    _sampled_at: float | None = None  # the `sample` that gave the words their `sample_int`
+
+    @cached_property
+    def _memo(self) -> Memo:
+        return Memo()
 
     def prepare_weights(self, update: bool = False) -> None:
         """Make weights for the prepared vocabulary; with `update`, only for its new words."""
@@ -64,11 +73,14 @@ class Weights(SaveLoad):
 
     def create_binary_tree(self) -> None:
         """Build a Huffman tree from the counts. If it is a new one, its weights start at zero."""
-        points, codes = tree.build_tree(self._counts())
-        if getattr(self, "syn1", None) is not None and not tree.same(
-            self._paths(), (points, codes)
-        ):
-            self.syn1 = zeros((len(self.wv), self.wv.vector_size))
+        points, codes = tree.build_tree(self._word_counts())
+        if getattr(self, "syn1", None) is not None:
+            try:
+                unchanged = tree.same(self._flat_tree(), tree.flatten(points, codes))
+            except ValueError:  # the old one is spoilt
+                unchanged = False
+            if not unchanged:
+                self.syn1 = zeros((len(self.wv), self.wv.vector_size))
         self.wv.expandos.update(point=points, code=codes)
 
     @property
@@ -76,7 +88,7 @@ class Weights(SaveLoad):
         """The cumulative noise distribution, up to 2 ** 31 - 1. Training derives its own."""
         if not (len(self.wv) and self.negative):
             return None
-        chances = noise_weights(self._counts(), self.ns_exponent).cumsum()
+        chances = noise_weights(self._word_counts(), self.ns_exponent).cumsum()
         table: Array = np.round(chances / chances[-1] * (2**31 - 1)).astype(np.uint32)
         return table
 
@@ -100,18 +112,19 @@ class Weights(SaveLoad):
         }
         return report | {"total": sum(report.values())}
 
-    def _counts(self) -> Array:
-        counts = self.wv.expandos.get("count", np.ones(len(self.wv), np.int64))
-        counts = grown(np.asarray(counts), len(self.wv))
-        if (
-            counts.ndim != 1
-            or counts.dtype.kind not in "iuf"
-            or not np.all((counts >= 0) & (counts < 2**63))
-        ):
+    def _word_counts(self) -> Array:
+        counts = self.wv.expandos.get("count")
+        counts = (
+            np.ones(len(self.wv), int)
+            if counts is None
+            else grown(np.asarray(counts), len(self.wv))
+        )
+        numbers = counts.ndim == 1 and counts.dtype.kind in "iuf"
+        if not (numbers and 0 <= counts.min(initial=0) <= counts.max(initial=0) < 2**63):
             raise ValueError("each word's count must be a number that is 0 or more")
         return counts
 
-    def _paths(self) -> tuple[Array, Array]:
+    def _tree_paths(self) -> tuple[Array, Array]:
         """Each word's `point` and `code`; None for a word that is not in the tree."""
         none = np.empty(0, object)
         points, codes = (self.wv.expandos.get(attr, none) for attr in ("point", "code"))
@@ -122,20 +135,22 @@ class Weights(SaveLoad):
 
         A user who assigned `syn1neg` too, or who only renamed the keys, has the rows in order.
         """
-        old, outputs, wv = self._alignment, getattr(self, "syn1neg", None), self.wv
+        old, wv = self._alignment, self.wv
+        outputs: Any = getattr(self, "syn1neg", None)
         if not isinstance(outputs, np.ndarray) or not isinstance(wv.vectors, np.ndarray):
             return
         if old and old.syn1neg() is outputs:
             if old.keys is not wv.index_to_key and old.vectors() is not wv.vectors:
                 rows = dict(zip(old.keys, range(min(old.rows, len(outputs))), strict=False))
                 order = np.array([rows.get(key, -1) for key in wv.index_to_key], np.int64)
-                self.syn1neg = zeros((len(wv), *outputs.shape[1:]))
-                self.syn1neg[order >= 0] = outputs[order[order >= 0]]
+                stayed = ((order < 0) | (order == np.arange(len(order)))).all()
+                if not (stayed and old.wv() is wv and len(wv) == old.rows):
+                    self.syn1neg = zeros((len(wv), *outputs.shape[1:]))
+                    self.syn1neg[order >= 0] = outputs[order[order >= 0]]
             elif len(wv) > len(outputs) == old.rows:  # keys were appended
                 self.syn1neg = grown(outputs, len(wv))
-        self._alignment = Alignment(
-            wv.index_to_key, len(wv), weakref.ref(wv.vectors), weakref.ref(self.syn1neg)
-        )
+        watched = map(weakref.ref, (wv, wv.vectors, self.syn1neg))
+        self._alignment = Alignment(wv.index_to_key, len(wv), *watched)
 
     def _fit_outputs(self, settings: Settings) -> None:
         """Give each objective that is on its output weights, for every word."""
@@ -146,37 +161,57 @@ class Weights(SaveLoad):
         self._realign()
         if not settings.hs:
             return
-        points, codes = self._paths()
-        known = tree.has_path(points)
-        if not known.any():
-            points, codes = tree.build_tree(self._counts())
-        if not known.any() or getattr(self, "syn1", None) is None:
-            nodes = max((int(path[0]) + 1 for path in points[known] if len(path)), default=0)
-            self.syn1 = zeros((max(nodes, len(wv)), size))
-        if known.any() and not known.all():
-            points, codes, self.syn1 = tree.graft(points, codes, self._counts(), self.syn1)
-        wv.expandos.update(point=points, code=codes)
+        if self._flat_tree() is None:
+            points, codes = self._tree_paths()
+            if tree.has_path(points).any() and getattr(self, "syn1", None) is not None:
+                points, codes, self.syn1 = tree.graft(points, codes, self._word_counts(), self.syn1)
+            else:
+                points, codes = tree.build_tree(self._word_counts())
+                vars(self).pop("syn1", None)
+            wv.expandos.update(point=points, code=codes)
+        if getattr(self, "syn1", None) is None:
+            paths = self._flat_tree()
+            self.syn1 = zeros((max(len(wv), paths.nodes if paths else 0), size))
 
-    def _arrays(self, settings: Settings) -> Arrays:
-        """The arrays for a kernel. Those of another type or order are converted."""
+    def _flat_tree(self) -> tree.Paths | None:
+        return self._memo(tree.flatten, *self._tree_paths())
+
+    def _set_sampling(self, counts: Array, sample: float) -> None:
+        self.wv.expandos["sample_int"] = keep_thresholds(keep_probabilities(counts, sample))
+        self._sampled_at = sample
+
+    def _keep_thresholds(self, counts: Array, sample: float) -> Array:
+        """`sample_int`, which users may edit. It is worked out again when `sample` changes."""
+        if self._sampled_at != sample or "sample_int" not in self.wv.expandos:
+            self._set_sampling(counts, sample)
+        keep = grown(np.asarray(self.wv.expandos["sample_int"]), len(counts))
+        keep = np.array(keep if keep.dtype == np.uint32 else keep.clip(0, 2**32 - 1), np.uint32)
+        keep[counts == 0] = 2**32 - 1  # a word added with its vector has neither
+        return keep
+
+    def _make_plan(self, settings: Settings, rate: float | None, measure: bool) -> Plan:
+        """A plan on the present arrays. Those of another type or order are converted."""
         self._fit_outputs(settings)
         for owner, name in (self.wv, "vectors"), (self, "syn1neg"), (self, "syn1"):
             if (array := getattr(owner, name, None)) is not None:
                 setattr(owner, name, np.require(array, np.float32, ["C", "A"]))
         self._realign()
-        return Arrays(
-            self._counts(),
-            self.wv.vectors,
-            self.wv.vectors_lockf,
-            getattr(self, "syn1neg", None),
-            getattr(self, "syn1", None),
-            tree.flatten(*self._paths()) if settings.hs else None,
-        )
+        counts = self._word_counts()
+        if rate is None:
+            keep = np.full(len(counts), 2**32 - 1, np.uint32)
+        else:
+            keep = self._keep_thresholds(counts, settings.sample)
+        outputs = getattr(self, "syn1neg", None), getattr(self, "syn1", None)
+        paths = self._flat_tree() if settings.hs else None
+        arrays = Arrays(counts, keep, self.wv.vectors, self.wv.vectors_lockf, *outputs, paths)
+        return make_plan(settings, arrays, rate, measure, self._memo)
 
     def __getstate__(self) -> dict[str, Any]:
         if "wv" in vars(self) and isinstance(self.wv, KeyedVectors):
             self._realign()
-        return {name: value for name, value in vars(self).items() if name != "_alignment"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_alignment", "_memo")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastw2v._arrays import grown
 from fastw2v._checks import real_number, token_list, whole_number
-from fastw2v._files import writing
+from fastw2v._files import lacks_last_newline, writing
 from fastw2v._formats.word2vec_reader import VectorReader, read_counts
 from fastw2v._formats.word2vec_writer import encode_keys, write_rows
 from fastw2v._types import Array, File, Key
@@ -116,7 +116,7 @@ class KeyedVectors(Evaluation):
         sort_attr : str
             Rows are written by this attribute, falling, if the keys have it.
         """
-        matrix = self._matrix()
+        matrix = self._filled_matrix()
         order = np.arange(len(matrix))
         if sort_attr in self.expandos:
             # Users who assign their own keys and vectors leave the attributes as they were.
@@ -124,14 +124,21 @@ class KeyedVectors(Evaluation):
             order = argsort(values, reverse=True)
         elif fvocab is not None:
             raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these keys lack")
-        keys = encode_keys([self.index_to_key[row] for row in order.tolist()], prefix, binary)
+        keys = encode_keys(
+            [self.index_to_key[row] for row in order.tolist()],
+            prefix,
+            binary,
+            write_header or append,
+        )
         total = len(keys) if total_vec is None else whole_number("total_vec", total_vec, len(keys))
         with ExitStack() as files:
             if fvocab is not None:
                 counts = (str(value).encode() for value in values[order].tolist())
                 lines = (b"%b %b\n" % line for line in zip(keys, counts, strict=True))
                 files.enter_context(writing(fvocab, append)).write(b"".join(lines))
+            unfinished = append and not binary and lacks_last_newline(fname)
             stream = files.enter_context(writing(fname, append))
+            stream.write(b"\n" * unfinished)
             if write_header:
                 stream.write(b"%d %d\n" % (total, matrix.shape[1]))
             write_rows(stream, keys, matrix, order, binary)
@@ -145,7 +152,7 @@ class KeyedVectors(Evaluation):
         unicode_errors: str = "strict",
     ) -> None:
         """Take a file's vectors for the keys known here, and set their lock factor to `lockf`."""
-        lockf, matrix = real_number("lockf", lockf), self._matrix()
+        lockf, matrix = real_number("lockf", lockf), self._filled_matrix()
         rows = {
             key if isinstance(key, str) else str(key): row for key, row in self.key_to_index.items()
         }
@@ -158,6 +165,7 @@ class KeyedVectors(Evaluation):
         theirs = [row for row, key in enumerate(keys) if key in rows]
         ours = [rows[keys[row]] for row in theirs]
         locks = np.resize(np.asarray(getattr(self, "vectors_lockf", 1), REAL), len(self))
+        self._require_writable()
         matrix[ours], locks[ours] = vectors[theirs], lockf
         self.vectors_lockf, self.norms = locks, None
 

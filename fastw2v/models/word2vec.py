@@ -3,17 +3,18 @@
 import dataclasses
 import logging
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
 from fastw2v._checks import Moved, class_only, refuse_arguments, token_list, whole_number
 from fastw2v._corpus.batches import batches
+from fastw2v._corpus.corpus import choose_sentences
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fastw2v._files import name_of
 from fastw2v._formats.native import SaveLoad
 from fastw2v._training.epochs import score_batches
-from fastw2v._training.plan import make_plan
 from fastw2v._training.settings import Settings
 from fastw2v._types import Array, File, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
@@ -33,6 +34,7 @@ __all__ = [
 logger = logging.getLogger(__name__)
 
 FAST_VERSION = 1
+ALL_SENTENCES = 1000000  # gensim's default, which here sets no limit
 
 Model = TypeVar("Model", bound="Word2Vec")
 
@@ -170,18 +172,18 @@ class Word2Vec(Trainer):
         self.wv.vectors_lockf = np.ones(1, np.float32)
 
         if sentences is not None or corpus_file is not None:
-            self._fit(sentences, corpus_file, trim_rule, checked_callbacks(callbacks))
+            self._build_and_train(sentences, corpus_file, trim_rule, checked_callbacks(callbacks))
         elif callbacks or trim_rule:
             logger.warning(
                 "callbacks and trim_rule are not stored; give them to train and build_vocab"
             )
         self.add_lifecycle_event("created", params=str(self))
 
-    def _fit(
+    def _build_and_train(
         self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: list[Any]
     ) -> None:
         whole_number("epochs", self.epochs or 0, 1)  # before the corpus is read
-        with self._corpus(sentences, corpus_file, None, reused=True) as corpus:
+        with self._open_corpus(sentences, corpus_file, None, reused=True) as corpus:
             given: dict[str, Any] = {"corpus_iterable": corpus}
             if any(map(self._overrides, CORPUS_METHODS)):
                 real = None if sentences is None else corpus.as_tokens()
@@ -208,25 +210,25 @@ class Word2Vec(Trainer):
     def score(
         self,
         sentences: Sentences,
-        total_sentences: int = 1000000,
+        total_sentences: int = ALL_SENTENCES,
         chunksize: int = 100,
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> Array:
         """Each sentence's log-probability under hierarchical softmax, with full windows.
 
-        Every sentence is scored. The other arguments, which size gensim's buffers, have no effect.
+        `total_sentences`, if given, scores only that many. The later arguments have no effect.
         """
         if not (self.hs and len(self.wv)) or getattr(self, "syn1", None) is None:
             raise RuntimeError("score needs a model with a vocabulary that was built with hs=1")
-        settings = dataclasses.replace(
-            Settings.of(self), negative=0, sample=0, shrink_windows=False
-        )
-        plan = make_plan(settings, self._arrays(settings), None, True)
-        with self._corpus(sentences, None, None, reused=False) as corpus:
-            return score_batches(
-                plan, batches(corpus.rows(self.wv.key_to_index), settings.batch_words)
-            )
+        settings = dataclasses.replace(Settings.of(self), negative=0, shrink_windows=False)
+        plan = self._make_plan(settings, None, True)
+        sentences = choose_sentences(sentences, None, self.encoding)
+        if total_sentences != ALL_SENTENCES:
+            sentences = islice(sentences, whole_number("total_sentences", total_sentences, 0))
+        with self._open_corpus(sentences, None, None, reused=False) as corpus:
+            runs = corpus.rows(self.wv.key_to_index)
+            return score_batches(plan, batches(runs, settings.batch_words))
 
     def predict_output_word(
         self, context_words_list: Iterable[Key], topn: int = 10
@@ -262,11 +264,15 @@ class Word2Vec(Trainer):
             raise AttributeError(f"{name_of(fname)} holds {kind}, not a model; use {kind}.load")
         return cast(Model, model)
 
-    def _state(self) -> dict[str, Any]:
+    def _saved_state(self) -> dict[str, Any]:
         state = Trainer.__getstate__(self)
         state.pop("hashfxn", None)  # code, and without effect
         return state
 
     def _restore(self, state: dict[str, Any]) -> None:
-        defaults = vars(Word2Vec())  # gensim's older files lack some settings
-        Trainer.__setstate__(self, defaults | {"lifecycle_events": []} | state)
+        Word2Vec.__setstate__(self, state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The state may be gensim's, which lacks some of our attributes and has some of its own.
+        state = vars(Word2Vec()) | {"lifecycle_events": []} | state
+        super().__setstate__({k: v for k, v in state.items() if k not in ("load", "cum_table")})
