@@ -175,6 +175,15 @@ def test_reused_noise_words_fall_in_different_windows(kernels):
     assert np.mean([len(set(drawn[at : at + 50])) for at in range(0, 5000, 50)]) > 49.9
 
 
+def test_noise_words_are_reused_only_in_large_models_and_after_the_start():
+    large, little = plan_for(random_model(words=100_000)), plan_for(random_model())
+    assert [large.after(10**6).reuse, large.after(10**8).reuse, little.after(10**8).reuse] == [
+        1,
+        5,
+        1,
+    ]
+
+
 def test_windows_shrink_uniformly(kernels):
     model = random_model(sg=1, window=4, negative=1, words=2000, ns_exponent=0)
     model.shrink_windows, model.syn1neg[:] = True, 0

@@ -11,6 +11,7 @@ cdef enum:
 
 cdef inline void prefetch_row(const float* row, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t at
+    size = min(size, 20 * LINE)  # the CPU follows a longer row by itself
     for at from 0 <= at < size by LINE:
         prefetch_to_write(row + at)
     prefetch_to_write(row + size - 1)

@@ -94,11 +94,14 @@ def score_batches(plan: Plan, batches: Iterable[Encoded]) -> Array:
 class Epoch:
     """Runs the batches of one epoch, and counts what was read."""
 
-    def __init__(self, number: int, plan: Plan, schedule: Schedule, seed: int) -> None:
+    def __init__(
+        self, number: int, plan: Plan, schedule: Schedule, seed: int, earlier: int
+    ) -> None:
         self.number = number
         self.plan = plan
         self.schedule = schedule
         self.seed = seed
+        self.earlier = earlier  # tokens that the call has read before this epoch
         self.sentences = self.tokens = self.kept = self.read = 0
 
     def run(
@@ -126,6 +129,7 @@ class Epoch:
     def _jobs(self, batches: Iterable[tuple[Any, int, int]]) -> Iterator[Job]:
         rate = self.schedule.rate(self.number, 0, 0)
         for number, (batch, sentences, tokens) in enumerate(batches):
+            plan = self.plan.after(self.earlier + self.tokens)
             self.sentences += sentences
             self.tokens += tokens
             first, rate = rate, self.schedule.rate(self.number, self.sentences, self.tokens)
@@ -133,7 +137,7 @@ class Epoch:
             # as much. Only the rest of a longer batch lowers it.
             beyond = max(0, 1 - self.plan.settings.batch_words / max(tokens, 1))
             yield Job(
-                self.plan, batch, (first, first + (rate - first) * beyond), rate, self.seed + number
+                plan, batch, (first, first + (rate - first) * beyond), rate, self.seed + number
             )
 
     def _finish(self, seconds: float) -> None:

@@ -1,6 +1,6 @@
 """Everything that the compiled loop reads, checked once so that the loop can trust it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from fastw2v._training.tree import Paths
 from fastw2v._types import Array
 
 NOISE_REUSE = 5
-CACHE = 1 << 20  # bytes of output weights that stay in cache without that
+FRESH_DRAWS = 400
+CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
 SHARED_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 
@@ -31,9 +32,20 @@ class Plan:
     learn: bool
     measure: bool
     share: int  # the most context words in one skip-gram block
-    reuse: int  # how often each noise word drawn is used
+    reuse: int = 1  # how often each noise word drawn is used
     tick: int = TICK
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
+
+    def after(self, tokens: int) -> "Plan":
+        """The plan for a batch that follows this many tokens.
+
+        Reusing noise words keeps their rows in cache, but moves each in bursts. That slows the
+        start of training, so it waits until the average word has been drawn many times.
+        """
+        array = self.vectors.array
+        if array.nbytes > CACHE and tokens * self.settings.negative > FRESH_DRAWS * len(array):
+            return replace(self, reuse=NOISE_REUSE)
+        return self
 
 
 class Arrays(NamedTuple):
@@ -110,7 +122,6 @@ def make_plan(
         learn=learn,
         measure=measure,
         share=max(1, int(SHARED_RATE / max(rate or 0, 0.01))),
-        reuse=NOISE_REUSE if vectors.array.nbytes > CACHE else 1,
     )
 
 

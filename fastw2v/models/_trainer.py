@@ -178,7 +178,7 @@ class Trainer(Vocabulary):
                 schedule.min_alpha = real_number("min_alpha", self.min_alpha)
                 plan = self._plan_training(schedule, self.compute_loss)
             seed = epoch_seed(plan.settings.seed, self.train_count, number)
-            epoch = Epoch(number, plan, schedule, seed)
+            epoch = Epoch(number, plan, schedule, seed, read)
             self._run_epoch(epoch, corpus, report_delay)
             kept, read = kept + epoch.kept, read + epoch.read
             _notify(callbacks, "on_epoch_end", self)

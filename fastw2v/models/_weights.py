@@ -3,7 +3,7 @@
 import logging
 import weakref
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -136,8 +136,8 @@ class Weights(SaveLoad):
         A user who assigned `syn1neg` too, or who only renamed the keys, has the rows in order.
         """
         old, wv = self._alignment, self.wv
-        outputs: Any = getattr(self, "syn1neg", None)
-        if not isinstance(outputs, np.ndarray) or not isinstance(wv.vectors, np.ndarray):
+        outputs = cast(Array, getattr(self, "syn1neg", None))
+        if not all(isinstance(array, np.ndarray) for array in (outputs, wv.vectors)):
             return
         if old and old.syn1neg() is outputs:
             if old.keys is not wv.index_to_key and old.vectors() is not wv.vectors:
