@@ -16,13 +16,13 @@ test: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON)
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 # The tests on a separate build with bounds checks and AddressSanitizer. Needs GCC on Linux.
 sanitize: $(INSTALLED)
 	rm -rf build/sanitize
-	$(BIN)/python -m pip install -q setuptools cython
+	$(BIN)/python -m pip install -q 'setuptools>=77' 'Cython>=3.1'
 	FASTW2V_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/sanitize \
 		--build-lib build/sanitize/lib
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \

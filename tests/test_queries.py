@@ -278,6 +278,8 @@ def test_analogies_agree_with_single_queries(wv, write, function):
 def test_faults_in_evaluation_files_are_named(write):
     with pytest.raises(ValueError, match=r"file\.txt, line 1"):
         ROYAL.evaluate_word_analogies(write("a b c d"))
+    with pytest.raises(ValueError, match="empty"):
+        ROYAL.evaluate_word_analogies(write(""))
     with pytest.warns(UserWarning, match=r"file\.txt, line 6"):
         ROYAL.evaluate_word_analogies(write(QUESTIONS + "too short"))
     with pytest.warns(UserWarning, match=r"file\.txt, line 1"):
@@ -288,7 +290,7 @@ def test_faults_in_evaluation_files_are_named(write):
 
 @pytest.mark.parametrize("dummy", [False, True])
 def test_word_pairs(write, dummy):
-    text = "# note\nfirst,second,rating\nman,woman,8\nKING,queen,9\nman,apple,1\nman,unknown,5\n"
+    text = "# note\nfirst,second,rating\nman,woman,8\n\"KING\",\"queen\",9,\nman,apple,1\nman,unknown,5\n"
     cosines = [0.5**0.5, ROYAL.similarity("king", "queen"), -(3**-0.5), 0][: 3 + dummy]
     ratings = [8, 9, 1, 5][: 3 + dummy]
     pearson, spearman, unknown = ROYAL.evaluate_word_pairs(write(text), ",", dummy4unknown=dummy)

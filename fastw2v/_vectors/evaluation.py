@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Evaluation(Queries):
         """The rows of the words that a test may use. Of case variants, the first row counts."""
 
         def fold(key: Key) -> Key:
-            return str(key).upper() if ignore_case else str(key)
+            return normalize("NFC", str(key).upper() if ignore_case else str(key))
 
         keys = self.index_to_key[: self._filled()][:restrict_vocab]
         return {fold(keys[row]): row for row in reversed(range(len(keys)))}, fold
@@ -119,7 +120,7 @@ class Evaluation(Queries):
         if len(ratings) < 2:
             raise ValueError(
                 f"{name_of(pairs)} has {total} pairs, {unknown} with unknown words, which leaves "
-                f"too few. Check that its delimiter is {delimiter!r}."
+                f"too few. Check delimiter={delimiter!r}, and that ratings use a decimal point."
             )
         pearson, spearman = stats.pearsonr(ratings, cosines), stats.spearmanr(ratings, cosines)
         logger.info("%s: Pearson %.4f, Spearman %.4f", name_of(pairs), pearson[0], spearman[0])
@@ -164,8 +165,15 @@ def _read_analogies(
             sections[-1][1].append(tuple(fold(line).split()))
         else:
             skipped.append(number)
+    if not sections:
+        raise ValueError(f"{name_of(file)} is empty")
     _warn_skipped(file, skipped, "four words")
     return sections
+
+
+def _unquoted(field: str) -> str:
+    field = field.strip()
+    return field[1:-1] if len(field) > 2 and field[0] == field[-1] == '"' else field
 
 
 def _read_pairs(file: File, delimiter: str, encoding: str) -> Iterator[tuple[str, str, float]]:
@@ -173,7 +181,7 @@ def _read_pairs(file: File, delimiter: str, encoding: str) -> Iterator[tuple[str
     lines = [(number, line) for number, line in text_lines(file, encoding) if line[0] != "#"]
     for number, line in lines:
         try:
-            first, second, rating = map(str.strip, line.strip().split(delimiter))
+            first, second, rating = map(_unquoted, line.strip().rstrip(delimiter).split(delimiter))
             if not math.isfinite(float(rating)):
                 raise ValueError(rating)
         except ValueError:
