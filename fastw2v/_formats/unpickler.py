@@ -6,6 +6,7 @@ Even NumPy's arrays are rebuilt here from their bytes, since NumPy's unpickling 
 import io
 import pickle
 import re
+import sys
 from collections import defaultdict
 from typing import Any
 
@@ -47,7 +48,10 @@ def _dtype(record: Record) -> Any:
 def _from_bytes(data: Any, dtype: Any) -> Array:
     if isinstance(data, str):  # from Python 2
         data = data.encode("latin1")
-    return np.frombuffer(data, dtype).astype(dtype.newbyteorder("="))
+    array: Array = np.frombuffer(data, dtype).astype(dtype.newbyteorder("="))
+    if dtype.kind == "U" and array.view(np.uint32).max(initial=0) > sys.maxunicode:
+        raise ValueError("a string is not Unicode")
+    return array
 
 
 def _scalar(dtype_record: Record, data: Any) -> Any:
