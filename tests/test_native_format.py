@@ -116,7 +116,8 @@ def test_a_failed_save_leaves_the_old_file(write, monkeypatch):
 
 
 def test_mmap(tmp_path):
-    model, path = small(TOPICS, hs=1), tmp_path / "model"
+    model, path = small(TOPICS, sg=1, hs=1), tmp_path / "model"
+    model.wv.vectors_lockf[:] = 0.5
     model.save(path)
     mapped = Word2Vec.load(path, mmap="r")
     assert isinstance(mapped.wv.vectors, np.memmap) and mapped.wv.vectors.flags.aligned

@@ -116,7 +116,7 @@ def make_plan(
         word_outputs=word_outputs,
         node_outputs=node_outputs,
         keep=arrays.keep,
-        locks=_locks(arrays.locks, rows),
+        locks=_locks(arrays.locks, rows) if learn else None,
         noise=noise,
         paths=paths,
         learn=learn,

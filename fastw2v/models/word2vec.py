@@ -177,7 +177,7 @@ class Word2Vec(Trainer):
             logger.warning(
                 "callbacks and trim_rule are not stored; give them to train and build_vocab"
             )
-        self.add_lifecycle_event("created", params=str(self))
+        self.add_lifecycle_event("created", logging.DEBUG, params=str(self))
 
     def _build_and_train(
         self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: list[Any]
