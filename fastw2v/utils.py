@@ -5,12 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice, repeat
 from sys import maxsize
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
-
-from fastw2v._checks import whole_number
 from fastw2v._corpus._tokens import check_sentence
+from fastw2v._corpus.batches import grouper
 from fastw2v._corpus.vocabulary import (
     RULE_DEFAULT,
     RULE_DISCARD,
@@ -45,8 +43,6 @@ __all__ = [
     "to_utf8",
     "tokenize",
 ]
-
-T = TypeVar("T")
 
 
 def open(uri: Any, *arguments: Any, **options: Any) -> Any:
@@ -125,15 +121,6 @@ def save_as_line_sentence(corpus: Sentences, filename: File) -> None:
                     "back as one token. Drop it, or join its parts with '_'."
                 )
             stream.write(f"{line}\n".encode())
-
-
-def grouper(
-    iterable: Iterable[T], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
-) -> Iterator[list[Any]]:
-    """Lists of `chunksize` items; the last may be shorter. `as_numpy` makes each item an array."""
-    items, size = chain(iterable), whole_number("chunksize", chunksize, 1)
-    while group := list(islice(items, size)):
-        yield [np.array(item, dtype) for item in group] if as_numpy else group
 
 
 class RepeatCorpus(SaveLoad):

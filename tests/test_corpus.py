@@ -98,7 +98,9 @@ def test_every_source_trains_as_the_list_does(source, expected):
 def test_integer_walks(dtype, wrap, expected):
     walks = np.array([[int(word[1] + word[3]) for word in s] for s in TOPICS], dtype)
     wv = small(wrap(walks), **SETTINGS).wv
-    assert [f"g{key // 10}w{key % 10}" for key in map(int, wv.index_to_key)] == expected.index_to_key
+    assert [
+        f"g{key // 10}w{key % 10}" for key in map(int, wv.index_to_key)
+    ] == expected.index_to_key
     np.testing.assert_array_equal(wv.vectors, expected.vectors)
 
 

@@ -44,6 +44,8 @@ def test_old_spellings_name_the_new_ones():
         (TypeError, r"model\.wv\['word'\]", lambda: model["word"]),
         (AttributeError, "key_to_index", lambda: model.wv.vocab),
         (AttributeError, "index_to_key", lambda: model.wv.index2word),
+        (AttributeError, "index_to_key", lambda: model.wv.index2entity),
+        (AttributeError, "get_normed_vectors", lambda: model.wv.vectors_norm),
         (AttributeError, r"wv\.most_similar", lambda: model.most_similar("a")),
         (AttributeError, r"Word2Vec\.load", lambda: model.load("file")),
     ]:

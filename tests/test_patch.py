@@ -70,6 +70,13 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         vectors = models.KeyedVectors.load("vectors")
         assert isinstance(vectors, models.KeyedVectors)
         print(len(vectors["unseen"]))
+        assert len(models.Word2Vec.load("during").dv) == len(models.Word2Vec.load("before").dv)
+        vectors.trap = print
+        vectors.save("trapped")
+        try:
+            models.KeyedVectors.load("trapped")
+        except ValueError:
+            print("refused")
         with open("pickled", "rb") as file:
             model = pickle.load(file)
         assert type(model) is fastw2v.Word2Vec
@@ -77,5 +84,5 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         model.save("converted")
     """
     run_python(prelude + before, tmp_path)
-    assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "2", "100"]
+    assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "2", "100", "refused"]
     assert run_python(prelude + '\n        check("during")', tmp_path) == "10\n"

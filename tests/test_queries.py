@@ -159,6 +159,20 @@ def test_a_row_of_nan_is_never_an_answer_and_cannot_ask(wv):
         wv.most_similar("w1")
 
 
+def test_an_unknown_tuple_is_not_taken_for_rows():
+    wv = keyed([(0, 0), (0, 1), (1, 0)], np.eye(3))
+    for action in wv.__getitem__, wv.similar_by_word, wv.remove_keys:
+        with pytest.raises(KeyError):
+            action((1, 2))
+
+
+def test_a_key_and_its_unit_vector_score_exactly_alike(wv):
+    by_vector = wv.similar_by_vector(wv.get_vector("w0", norm=True).tolist(), 11)
+    assert [key for key, _ in by_vector[1:]] == [key for key, _ in wv.similar_by_key("w0")]
+    for ask in wv.most_similar, wv.most_similar_cosmul:
+        assert ask([wv.get_vector("w0", norm=True)], topn=11)[1:] == ask("w0")
+
+
 def test_bad_queries(wv):
     for error, action in [
         (ValueError, lambda: wv.most_similar()),
@@ -290,7 +304,9 @@ def test_faults_in_evaluation_files_are_named(write):
 
 @pytest.mark.parametrize("dummy", [False, True])
 def test_word_pairs(write, dummy):
-    text = "# note\nfirst,second,rating\nman,woman,8\n\"KING\",\"queen\",9,\nman,apple,1\nman,unknown,5\n"
+    text = (
+        '# note\nfirst,second,rating\nman,woman,8\n"KING","queen",9,\nman,apple,1\nman,unknown,5\n'
+    )
     cosines = [0.5**0.5, ROYAL.similarity("king", "queen"), -(3**-0.5), 0][: 3 + dummy]
     ratings = [8, 9, 1, 5][: 3 + dummy]
     pearson, spearman, unknown = ROYAL.evaluate_word_pairs(write(text), ",", dummy4unknown=dummy)

@@ -187,14 +187,48 @@ def test_output_weights_follow_their_words(edit, reload, tmp_path):
     assert model.syn1neg.tolist() == [outputs.get(key, [0] * 12) for key in model.wv.index_to_key]
 
 
+def test_a_vocabulary_filtered_by_assignment_keeps_each_words_attributes():
+    model = small(TOPICS, hs=1, negative=0)
+    wv, pair = model.wv, [["g1w1", "g2w2"]]
+    wv.vectors_lockf = np.arange(32, dtype=np.float32)
+    expected = model.score(pair), counts(model)["g1w1"], wv.get_index("g1w1")
+    rows = [wv.get_index(key) for key in ("g2w2", "g0w0", "g1w1")]
+    wv.index_to_key, wv.vectors = [wv.index_to_key[row] for row in rows], wv.vectors[rows]
+    wv.key_to_index = {key: row for row, key in enumerate(wv.index_to_key)}
+    assert (model.score(pair), counts(model)["g1w1"], wv.vectors_lockf[2]) == expected
+    assert train(model, pair) == (2, 2)
+
+
+def test_a_word_added_with_its_vector_is_trained_and_inherits_nothing():
+    model = small(TOPICS)
+    del model.wv[model.wv.index_to_key[-1]]
+    model.wv.add_vectors(["x"], np.ones((1, 12)), {"count": [50]})
+    assert train(model, [["x"]]) == (1, 1)
+    assert not model.syn1neg[-1].any() and model.syn1neg[-2].any()
+
+
+def test_the_weights_can_be_made_step_by_step():
+    model = small(TOPICS)
+    vectors = model.wv.vectors.copy()
+    assert model.total_train_time > 0 and model.layer1_size == 12
+    model.scan_vocab([["new"]])
+    model.prepare_vocab(update=True)
+    model.update_weights()
+    assert model.syn1neg.any(1).tolist() == [True] * 32 + [False]
+    model.init_weights()
+    assert not model.syn1neg.any()
+    np.testing.assert_array_equal(model.wv.vectors[:32], vectors)
+
+
 def test_renamed_words_keep_their_output_weights():
     model = small(TOPICS)
     outputs, wv = model.syn1neg.copy(), model.wv
     wv.index_to_key = [key.upper() for key in wv.index_to_key]
     wv.key_to_index = {key: row for row, key in enumerate(wv.index_to_key)}
     wv.vectors = wv.get_normed_vectors()
+    wv["new"] = np.ones(12)
     assert model.predict_output_word(["G0W0"])
-    np.testing.assert_array_equal(model.syn1neg, outputs)
+    np.testing.assert_array_equal(model.syn1neg, [*outputs, np.zeros(12)])
 
 
 def test_loaded_vectors_can_be_trained_further():

@@ -1,10 +1,12 @@
 """Runs of encoded sentences, and their division into batches."""
 
 from collections.abc import Iterable, Iterator, Sized
+from itertools import chain, islice
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from fastw2v._checks import whole_number
 from fastw2v._corpus._tokens import check_sentence
 from fastw2v._types import Array, Sentences
 
@@ -56,3 +58,12 @@ def raw_batches(sentences: Sentences, batch_words: int) -> Iterator[tuple[list[A
         size += length
     if batch:
         yield batch, size
+
+
+def grouper(
+    iterable: Iterable[Any], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
+) -> Iterator[list[Any]]:
+    """Lists of `chunksize` items; the last may be shorter. `as_numpy` makes each item an array."""
+    items, size = chain(iterable), whole_number("chunksize", chunksize, 1)
+    while group := list(islice(items, size)):
+        yield [np.array(item, dtype) for item in group] if as_numpy else group

@@ -1,5 +1,6 @@
 """The user's sentences for the length of one call: checked, encoded and, where safe, replayed."""
 
+import inspect
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -68,7 +69,7 @@ def _stamp(sentences: Any) -> object:
 
 def _rewound(sentences: Any) -> Iterator[Any] | None:
     """A new pass over an iterator that starts again by itself; None for any other corpus."""
-    if isinstance(sentences, Iterator):
+    if inspect.isfunction(getattr(type(sentences), "__next__", None)):  # built-in ones never do
         remaining = chain(sentences)
         for first in remaining:
             return chain([first], remaining)

@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import re
 import warnings
 from collections.abc import Callable
 from tokenize import TokenError
@@ -12,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from fastw2v._arrays import grown
-from fastw2v._files import COMPRESSED, is_location, is_plain, name_of, read_block, reading
+from fastw2v._files import is_location, is_plain, name_of, read_block, reading
 from fastw2v._formats.native import MALFORMED, SaveLoad, rebuild
 from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
 from fastw2v._types import Array, File
@@ -26,7 +27,14 @@ DROPPED = {
 }
 # Attributes that tell other kinds of model, whose vectors would be wrong or incomplete here.
 OTHER_MODELS = {"bucket": "FastText", "dv": "Doc2Vec", "docvecs": "Doc2Vec"}
-# Under patch_gensim, gensim's own loader, which opened those before the patch.
+# Under patch_gensim, gensim's own loader, which opened those before the patch. It would run
+# whatever a pickle names, so it only gets those that name nothing but these.
+GENSIMS_OWN = re.compile(
+    r"gensim\.models\.(doc2vec|fasttext|keyedvectors)\.(Doc2Vec|FastText|(FastText)?KeyedVectors)"
+    r"|gensim\.utils\.call_on_class_only|builtins\.(hash|int)"
+    r"|numpy\.(ndarray|dtype|core\.multiarray\._reconstruct|random\._mt19937\.MT19937"
+    r"|random\._pickle\.__(randomstate|bit_generator)_ctor)"
+)
 fallbacks: list[Callable[[str, Any], SaveLoad]] = []
 
 
@@ -42,9 +50,10 @@ def load_gensim(file: File, data: bytes, mmap: Any) -> SaveLoad:
             "or binary files, use KeyedVectors.load_word2vec_format."
         )
     try:
-        return _Importer(file, mmap).convert(unpickle(data), "")
+        content, names = unpickle(data)
+        return _Importer(file, mmap).convert(content, "")
     except OtherModel as error:
-        if fallbacks and is_location(file):
+        if fallbacks and is_location(file) and all(map(GENSIMS_OWN.fullmatch, names)):
             return fallbacks[0](str(file), mmap)
         raise ValueError(f"{name} holds a {error} model, which fastw2v does not load") from None
     except EOFError as error:
@@ -83,7 +92,7 @@ class _Importer:
     def _side_file(self, stem: str) -> Array:
         if not is_location(self.file):
             raise ValueError("its arrays are in side files, so it must be loaded by its path")
-        packed = str(self.file).endswith(COMPRESSED)
+        packed = str(self.file).endswith((".gz", ".bz2"))
         path = f"{self.file}{stem}.{'npz' if packed else 'npy'}"
         try:
             if is_plain(self.file):

@@ -82,7 +82,7 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
                 size = os.fstat(stream.fileno()).st_size if is_plain(fname) else 0
                 loaded = _load_native(TensorReader(stream, name, start, size or None), mmap)
             else:
-                from fastw2v._formats.gensim_models import load_gensim  # it imports the models
+                from fastw2v._formats.gensim_models import load_gensim  # it imports this module
 
                 loaded = load_gensim(fname, start + read_block(stream, -1, name), mmap)
         return cast(Saved, loaded)

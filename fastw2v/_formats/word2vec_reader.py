@@ -7,8 +7,8 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Container, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
@@ -61,7 +61,16 @@ def _trailing_numbers(line: bytes) -> list[str]:
 class VectorReader:
     """One pass over one file. Rows go straight into the matrix, a small block at a time."""
 
-    def __init__(self, file: File, binary: bool, encoding: str, errors: str) -> None:
+    def __init__(
+        self,
+        file: File,
+        binary: bool,
+        encoding: str,
+        errors: str,
+        only: Container[str] | None = None,
+    ) -> None:
+        self.only = only  # the keys to keep, if not all
+        self.rows = 0  # read so far
         self.file, self.name = file, name_of(file)
         self.binary, self.encoding, self.errors = binary, encoding, errors
         self.block_size = FIRST_BLOCK
@@ -151,7 +160,7 @@ class VectorReader:
                 f"{self.name}, line 1: the header promises {self.claimed:,} rows of "
                 f"{self.dimensions:,} values, which {size:,} bytes cannot hold. {self._advice()}"
             )
-        return wanted
+        return wanted if self.only is None else 0
 
     def _advice(self) -> str:
         if self.binary:
@@ -160,53 +169,60 @@ class VectorReader:
 
     def _check_row_length(self, length: int, dimensions: int) -> None:
         if length > LONGEST_KEY + 64 * dimensions:
-            raise ValueError(f"{self.name}: the row after {len(self.keys):,} others never ends")
+            raise ValueError(f"{self.name}: the row after {self.rows:,} others never ends")
 
     def _fill(
         self, matrix: Array, pieces: Iterable[tuple[list[bytes], Array, Any]], wanted: int
     ) -> None:
         for keys, rows, places in pieces:
-            done = len(self.keys)
-            taken = min(len(keys), wanted - done)
-            if done + taken > len(matrix):
-                room = min(wanted, math.ceil((done + taken) * 1.0625))
-                matrix.resize((room, self.dimensions), refcheck=False)
-            matrix[done : done + taken] = rows[:taken]
-            self._decode(keys[:taken], places)
+            taken = min(len(keys), wanted - self.rows)
+            self.rows += taken
+            self._store(matrix, keys[:taken], rows[:taken], places, wanted)
             self.block_size = min(max(matrix.nbytes >> 8, FIRST_BLOCK), 1 << 20)
-            if len(self.keys) == wanted != self.claimed:
+            if self.rows == wanted != self.claimed:
                 break
             if taken < len(keys):
                 raise ValueError(
                     f"{self._place(places[taken])}: more rows follow the {wanted:,} that the "
                     "header promises. Correct it, or pass no_header=True if it is a vector."
                 )
-        if self.claimed is not None and len(self.keys) < wanted:
+        if self.claimed is not None and self.rows < wanted:
             raise EOFError(
-                f"{self.name} ends after {len(self.keys):,} of the {self.claimed:,} rows that "
+                f"{self.name} ends after {self.rows:,} of the {self.claimed:,} rows that "
                 f"its header promises. {self._advice()}"
             )
 
     def _place(self, number: int) -> str:
         return f"{self.name}, {'row' if self.binary else 'line'} {number}"
 
-    def _decode(self, keys: list[bytes], places: Any) -> None:
-        encoding = self.encoding
-        try:
-            self.keys += [key.decode(encoding) for key in keys]
-        except UnicodeDecodeError:
-            for key, place in zip(keys, places, strict=False):
-                self._decode_with_care(key, place)
+    def _store(self, matrix: Array, raw: list[bytes], rows: Array, places: Any, most: int) -> None:
+        keys, repaired = self._decode(raw, places)
+        if self.only is not None:
+            kept = [at for at, key in enumerate(keys) if key in self.only]
+            repaired = {new for new, at in enumerate(kept) if at in repaired}
+            keys, rows = [keys[at] for at in kept], rows[kept]
+        start, end = len(self.keys), len(self.keys) + len(keys)
+        if end > len(matrix):
+            matrix.resize((min(most, math.ceil(end * 1.0625)), self.dimensions), refcheck=False)
+        matrix[start:end] = rows
+        self.keys += keys
+        self.repaired.update(start + at for at in repaired)
 
-    def _decode_with_care(self, key: bytes, place: int) -> None:
-        try:
-            self.keys.append(key.decode(self.encoding))
-        except UnicodeDecodeError as error:
-            if self.errors == "strict":
-                advice = "Name the right encoding=, or pass unicode_errors='replace' or 'ignore'."
-                raise explain_decoding(error, self._place(place), advice) from None
-            self.repaired.add(len(self.keys))
-            self.keys.append(key.decode(self.encoding, self.errors))
+    def _decode(self, raw: list[bytes], places: Any) -> tuple[list[str], set[int]]:
+        """The keys, and which of them had to be repaired."""
+        encoding = self.encoding
+        with suppress(UnicodeDecodeError):
+            return [key.decode(encoding) for key in raw], set()
+        repaired = set()
+        for at, key in enumerate(raw):
+            try:
+                key.decode(encoding)
+            except UnicodeDecodeError as error:
+                if self.errors == "strict":
+                    advice = "Name the right encoding=, or pass unicode_errors='replace'."
+                    raise explain_decoding(error, self._place(places[at]), advice) from None
+                repaired.add(at)
+        return [key.decode(encoding, self.errors) for key in raw], repaired
 
     def _binary(self, blocks: Iterable[bytes]) -> Iterator[tuple[list[bytes], Array, Any]]:
         rest, row = b"", 1
@@ -217,7 +233,7 @@ class VectorReader:
             yield keys, rows.view("<f4"), range(row, row + len(keys))
             rest, row = rest[used:], row + len(keys)
             self._check_row_length(len(rest), self.dimensions)
-        if rest.strip() and len(self.keys) == self.claimed:
+        if rest.strip() and self.rows == self.claimed:
             raise ValueError(
                 f"{self._place(row)}: {len(rest):,} bytes follow the last row, so the header's "
                 "shape is wrong, or the file is text and needs binary=False."

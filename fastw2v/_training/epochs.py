@@ -11,6 +11,7 @@ import numpy as np
 
 from fastw2v import _kernels
 from fastw2v._corpus.batches import Encoded
+from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH
 from fastw2v._threads import Crew
 from fastw2v._training.plan import Plan
 from fastw2v._types import Array
@@ -133,9 +134,9 @@ class Epoch:
             self.sentences += sentences
             self.tokens += tokens
             first, rate = rate, self.schedule.rate(self.number, self.sentences, self.tokens)
-            # gensim holds the rate for `batch_words` tokens, which a tiny corpus needs to learn
-            # as much. Only the rest of a longer batch lowers it.
-            beyond = max(0, 1 - self.plan.settings.batch_words / max(tokens, 1))
+            # gensim holds the rate for a batch of 10,000 tokens, which a tiny corpus needs to
+            # learn as much. Only the rest of a longer batch lowers it.
+            beyond = max(0, 1 - MAX_WORDS_IN_BATCH / max(tokens, 1))
             yield Job(
                 plan, batch, (first, first + (rate - first) * beyond), rate, self.seed + number
             )

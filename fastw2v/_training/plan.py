@@ -130,7 +130,7 @@ def _checked(name: str, array: Array | None, shape: tuple[int, int], writable: b
     if array is None or array.shape != shape:
         raise ValueError(
             f"{name} has shape {getattr(array, 'shape', None)}, but the vocabulary and "
-            f"vector_size need {shape}. Assign a matching array, or call init_weights()."
+            f"vector_size need {shape}. Assign a matching array, or call build_vocab."
         )
     if array.dtype != np.float32 or not (array.flags.c_contiguous and array.flags.aligned):
         raise ValueError(f"{name} must be a C-ordered float32 array")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastw2v._checks import refuse_string, token_list, whole_number
+from fastw2v._corpus.batches import grouper
 from fastw2v._types import Array, Key
 from fastw2v._vectors import search
 from fastw2v._vectors.documents import Documents
-from fastw2v.utils import grouper
 
 logger = logging.getLogger("fastw2v.models.keyedvectors")
 
@@ -268,7 +268,7 @@ class Queries(Documents):
         if len(known) < len(given):
             logger.warning("skipping unknown words: %s", [w for w in given if w not in self])
         vectors = np.array([self.get_vector(word, norm=use_norm) for word in known], np.float32)
-        scored = list(zip(vectors @ search.unit_vector(vectors.mean(0)), known, strict=True))
+        scored = list(zip(vectors @ search.as_query(vectors.mean(0)), known, strict=True))
         return sorted(scored, key=lambda pair: (pair[0], str(pair[1])), reverse=True)
 
     def doesnt_match(self, words: Iterable[Key]) -> Key:

@@ -16,6 +16,7 @@ from fastw2v._vectors.search import row_norms, unit_rows, unit_vector
 from fastw2v._vectors.spelling import UnknownKeyError
 
 INTEGERS = (int, np.integer)
+MADE_OF_INTEGERS = (*INTEGERS, tuple, frozenset)  # keys that row numbers could be taken for
 NUMBERS = (int, float, np.number, np.bool_)
 SINGLE_KEYS = (str, bytes, int, float, np.generic)
 
@@ -74,12 +75,11 @@ class VectorStore(SaveLoad):
     def __iter__(self) -> Iterator[Array]:
         return (self.get_vector(key) for key in self.index_to_key[: self._filled()])
 
-    def __contains__(self, key: Key) -> bool:
-        return key in self.key_to_index or self._is_row_number(key)
-
     def has_index_for(self, key: Key) -> bool:
         """Whether `get_index` would find the key."""
         return key in self.key_to_index or self._is_row_number(key)
+
+    __contains__ = has_index_for  # a subclass that infers vectors overrides only this
 
     def _is_row_number(self, key: Key) -> bool:
         keys = self.index_to_key
@@ -87,7 +87,7 @@ class VectorStore(SaveLoad):
             isinstance(key, INTEGERS)
             and bool(0 <= key < len(keys))
             # gensim's document vectors have integer keys that are missing from key_to_index.
-            and (not isinstance(keys[0], INTEGERS) or bool(keys[key] == key))
+            and (not isinstance(keys[0], MADE_OF_INTEGERS) or bool(keys[key] == key))
         )
 
     def get_index(self, key: Key, default: int | None = None) -> int:
@@ -177,6 +177,8 @@ class VectorStore(SaveLoad):
             dtype = object if np.dtype(kind).kind in "US" else kind
             known = self.expandos.get(attr, np.empty(0, dtype))
             self.expandos[attr] = grown(known, len(self))
+            if attr == "sample_int" and len(known) < len(self):  # 0 would mean "never train"
+                self.expandos[attr][len(known) :] = 2**32 - 1
 
     def get_vecattr(self, key: Key, attr: str) -> Any:
         return self.expandos[attr][self.get_index(key)]

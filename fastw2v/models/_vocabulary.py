@@ -164,6 +164,7 @@ class Vocabulary(Weights):
         }
         logger.info("vocabulary: %s", report)
         if not dry_run:
+            self._realign()
             counts = self._add_words(chosen) if update else self._replace_words(chosen)
             self.wv.expandos["count"] = counts
             self._set_sampling(counts, rate)
@@ -174,6 +175,7 @@ class Vocabulary(Weights):
 
     def reset_from(self, other_model: "Vocabulary") -> None:
         """Take a copy of another model's vocabulary, with fresh weights."""
+        other_model._realign()
         with self._all_or_nothing():
             keys, counts = list(other_model.wv.index_to_key), other_model._word_counts().copy()
             self.wv = KeyedVectors(self.vector_size)
@@ -191,7 +193,6 @@ class Vocabulary(Weights):
             )
 
     def _add_words(self, chosen: vocabulary.Counts) -> Array:
-        self._realign()
         keys, counts = vocabulary.merge(
             self.wv.index_to_key, self._word_counts(), self.wv.key_to_index, chosen
         )
@@ -210,6 +211,7 @@ class Vocabulary(Weights):
         if np.size(getattr(self.wv, "vectors_lockf", 1)) > 1 and len(self.wv):
             del self.wv.vectors_lockf
         self._set_words(keys)
+        self._alignment = None
         return counts
 
     def _set_words(self, keys: list[Key]) -> None:

@@ -1,9 +1,8 @@
 """A model's weights: making them, and keeping the output rows in step with the vocabulary."""
 
 import logging
-import weakref
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,20 +13,11 @@ from fastw2v._training import tree
 from fastw2v._training.memo import Memo
 from fastw2v._training.plan import Arrays, Plan, make_plan, noise_weights
 from fastw2v._training.settings import Settings
-from fastw2v._types import Array, Key
+from fastw2v._types import Array
+from fastw2v.models._alignment import Alignment
 from fastw2v.models.keyedvectors import KeyedVectors
 
 logger = logging.getLogger("fastw2v.models.word2vec")
-
-
-class Alignment(NamedTuple):
-    """The keys and vectors that the rows of `syn1neg` last belonged to."""
-
-    keys: list[Key]
-    rows: int
-    wv: "weakref.ref[Any]"
-    vectors: "weakref.ref[Any]"
-    syn1neg: "weakref.ref[Any]"
 
 
 class Weights(SaveLoad):
@@ -131,36 +121,24 @@ class Weights(SaveLoad):
         return grown(points, len(self.wv)), grown(codes, len(self.wv))
 
     def _realign(self) -> None:
-        """Move the rows of `syn1neg` after their words, if `wv` was reordered, cut or replaced.
-
-        A user who assigned `syn1neg` too, or who only renamed the keys, has the rows in order.
-        """
-        old, wv = self._alignment, self.wv
-        outputs = cast(Array, getattr(self, "syn1neg", None))
-        if not all(isinstance(array, np.ndarray) for array in (outputs, wv.vectors)):
-            return
-        if old and old.syn1neg() is outputs:
-            if old.keys is not wv.index_to_key and old.vectors() is not wv.vectors:
-                rows = dict(zip(old.keys, range(min(old.rows, len(outputs))), strict=False))
-                order = np.array([rows.get(key, -1) for key in wv.index_to_key], np.int64)
-                stayed = ((order < 0) | (order == np.arange(len(order)))).all()
-                if not (stayed and old.wv() is wv and len(wv) == old.rows):
-                    self.syn1neg = zeros((len(wv), *outputs.shape[1:]))
-                    self.syn1neg[order >= 0] = outputs[order[order >= 0]]
-            elif len(wv) > len(outputs) == old.rows:  # keys were appended
-                self.syn1neg = grown(outputs, len(wv))
-        watched = map(weakref.ref, (wv, wv.vectors, self.syn1neg))
-        self._alignment = Alignment(wv.index_to_key, len(wv), *watched)
+        """Bring `syn1neg` and the words' attributes into step with any edits to `wv`."""
+        outputs = getattr(self, "syn1neg", None)
+        if self._alignment and (moved := self._alignment.follow(self.wv, outputs)) is not outputs:
+            outputs = self.syn1neg = moved
+        self._alignment = Alignment(self.wv, outputs)
 
     def _fit_outputs(self, settings: Settings) -> None:
         """Give each objective that is on its output weights, for every word."""
-        wv, size = self.wv, self.wv.vector_size
-        vars(wv).setdefault("vectors_lockf", np.ones(1, np.float32))
-        if settings.negative and getattr(self, "syn1neg", None) is None:
-            self.syn1neg = zeros((len(wv), size))
         self._realign()
-        if not settings.hs:
-            return
+        vars(self.wv).setdefault("vectors_lockf", np.ones(1, np.float32))
+        if settings.negative and getattr(self, "syn1neg", None) is None:
+            self.syn1neg = zeros((len(self.wv), self.wv.vector_size))
+        if settings.hs:
+            self._fit_tree()
+        self._realign()
+
+    def _fit_tree(self) -> None:
+        wv, size = self.wv, self.wv.vector_size
         if self._flat_tree() is None:
             points, codes = self._tree_paths()
             if tree.has_path(points).any() and getattr(self, "syn1", None) is not None:
@@ -182,12 +160,10 @@ class Weights(SaveLoad):
 
     def _keep_thresholds(self, counts: Array, sample: float) -> Array:
         """`sample_int`, which users may edit. It is worked out again when `sample` changes."""
-        if self._sampled_at != sample or "sample_int" not in self.wv.expandos:
+        if self._sampled_at != sample or len(self.wv.expandos.get("sample_int", ())) != len(counts):
             self._set_sampling(counts, sample)
-        keep = grown(np.asarray(self.wv.expandos["sample_int"]), len(counts))
-        keep = np.array(keep if keep.dtype == np.uint32 else keep.clip(0, 2**32 - 1), np.uint32)
-        keep[counts == 0] = 2**32 - 1  # a word added with its vector has neither
-        return keep
+        keep = np.asarray(self.wv.expandos["sample_int"])
+        return np.array(keep if keep.dtype == np.uint32 else keep.clip(0, 2**32 - 1), np.uint32)
 
     def _make_plan(self, settings: Settings, rate: float | None, measure: bool) -> Plan:
         """A plan on the present arrays. Those of another type or order are converted."""
@@ -215,5 +191,5 @@ class Weights(SaveLoad):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if hasattr(state.get("wv"), "vectors"):
+        if hasattr(state.get("wv"), "index_to_key"):
             self._realign()

@@ -156,17 +156,16 @@ class KeyedVectors(Evaluation):
         rows = {
             key if isinstance(key, str) else str(key): row for key, row in self.key_to_index.items()
         }
-        reader = VectorReader(fname, binary, encoding, unicode_errors)
+        reader = VectorReader(fname, binary, encoding, unicode_errors, only=rows)
         keys, _, vectors = reader.read(False, None, matrix.dtype)
         if vectors.shape[1] != matrix.shape[1]:
             raise ValueError(
                 f"{reader.name} has vectors of size {vectors.shape[1]}, not {matrix.shape[1]}"
             )
-        theirs = [row for row, key in enumerate(keys) if key in rows]
-        ours = [rows[keys[row]] for row in theirs]
+        ours = [rows[key] for key in keys]
         locks = np.resize(np.asarray(getattr(self, "vectors_lockf", 1), REAL), len(self))
         self._require_writable()
-        matrix[ours], locks[ours] = vectors[theirs], lockf
+        matrix[ours], locks[ours] = vectors, lockf
         self.vectors_lockf, self.norms = locks, None
 
     def vectors_for_all(

@@ -217,7 +217,8 @@ class Word2Vec(Trainer):
     ) -> Array:
         """Each sentence's log-probability under hierarchical softmax, with full windows.
 
-        `total_sentences`, if given, scores only that many. The later arguments have no effect.
+        A `total_sentences` other than the default scores only that many. The later arguments
+        have no effect.
         """
         if not (self.hs and len(self.wv)) or getattr(self, "syn1", None) is None:
             raise RuntimeError("score needs a model with a vocabulary that was built with hs=1")
