@@ -32,7 +32,13 @@ def compare(name: str, job: Job, sides: list, target: float, repeats: int, calls
             turns[-1].append(timed(job, side))
     ours, theirs = (median(turn[side][0] for turn in turns) / calls * 1000 for side in (0, 1))
     ratio = median(b[0] / a[0] for a, b in turns)
-    print_row([name, f"{ours:.3g}", f"{theirs:.3g}", against(ratio, target)])
+    print_row(
+        [
+            name,
+            *(f"{ms:,.0f}" if ms >= 100 else f"{ms:.3g}" for ms in (ours, theirs)),
+            against(ratio, target),
+        ]
+    )
     return [result for _, result in turns[-1]]
 
 
@@ -57,30 +63,24 @@ def load_peak(path: str, binary: bool) -> float:
     return peak * 2**20 / (wv.vectors.nbytes + sum(map(sys.getsizeof, keys)))
 
 
-def files(sides: list, folder: str, repeats: int) -> None:
-    for kind, save_target, load_target in ("text", 12, 20), ("binary", 3, 5):
-        binary = kind == "binary"
-        paths = {type(wv): f"{folder}/{side}" for side, wv in enumerate(sides)}
+def files(sides: list, kind: str, repeats: int) -> None:
+    binary = kind == "binary"
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {type(wv): Path(folder, str(side)) for side, wv in enumerate(sides)}
+        ours = str(paths[type(sides[0])])
 
-        def save(wv: Any, binary: bool = binary, paths: dict = paths) -> None:
-            Path(paths[type(wv)]).unlink(missing_ok=True)  # replacing a file also syncs it
-            wv.save_word2vec_format(paths[type(wv)], binary=binary)
+        def save(wv: Any) -> None:
+            paths[type(wv)].unlink(missing_ok=True)  # replacing a file would also sync it
+            wv.save_word2vec_format(str(paths[type(wv)]), binary=binary)
 
-        def load(wv: Any, binary: bool = binary) -> bool:  # both read our file
-            return np.array_equal(
-                wv.load_word2vec_format(f"{folder}/0", binary=binary).vectors[-9:], wv.vectors[-9:]
-            )
+        def load(wv: Any) -> bool:
+            loaded = wv.load_word2vec_format(ours, binary=binary)
+            return np.array_equal(loaded.vectors[-9:], wv.vectors[-9:])
 
-        compare(f"Save {kind}", save, sides, save_target, repeats)
-        assert all(compare(f"Load {kind}", load, sides, load_target, repeats))
-        print_row(
-            [
-                f"Load {kind}: peak over matrix and keys",
-                f"{isolated(load_peak, f'{folder}/0', binary):.2f}",
-                "",
-                "",
-            ]
-        )
+        compare(f"Save {kind}", save, sides, 3 if binary else 12, repeats)
+        peak = isolated(load_peak, ours, binary)
+        print_row([f"Load {kind}: peak over matrix and keys", f"{peak:.2f}", "", ""])
+        assert all(compare(f"Load {kind}", load, sides, 5 if binary else 20, repeats))
 
 
 def queries(sides: list, repeats: int) -> None:
@@ -146,9 +146,9 @@ def main() -> None:
     for shape in options.shapes:
         print_header([shape, "fastw2v ms", "gensim ms", "Lead"])
         sides = made_up(*map(int, shape.split("x")))
-        with tempfile.TemporaryDirectory() as folder:
-            files(sides, folder, options.repeats)
+        files(sides, "binary", options.repeats)
         queries(sides, options.repeats)
+        files(sides, "text", options.repeats)
     print_header(["Job", "fastw2v ms", "gensim ms", "Lead"])
     text_and_import(options.text, 5)
 
