@@ -246,20 +246,26 @@ def test_a_token_that_edits_its_sentence():
 def test_threads_may_share_one_model():
     model = built(TOPICS, hs=1, workers=2, batch_words=100)
     fresh = (f"new{number}" for number in itertools.count())
-    done = []
+    done, editing = [], threading.Lock()
 
     def repeat(action):
-        for _ in range(30):
+        for attempt in range(100_000):
             with contextlib.suppress(Exception):  # a clear refusal is fine; a crash is not
                 action()
                 done.append(action)
+            if attempt >= 30 and action in done:  # all 30 may fall inside another's update
+                return
+
+    def edit(change):
+        with editing:  # or the test itself could assign a copy from before an update
+            change()
 
     actions = [
         lambda: train(model, TOPICS),
         lambda: train(model, TOPICS, epochs=2),
-        lambda: model.build_vocab([[next(fresh)]], update=True),
+        lambda: edit(lambda: model.build_vocab([[next(fresh)]], update=True)),
         lambda: model.wv.most_similar("g0w0"),
-        lambda: setattr(model, "syn1neg", model.syn1neg.copy()),
+        lambda: edit(lambda: setattr(model, "syn1neg", model.syn1neg.copy())),
     ]
     threads = [threading.Thread(target=repeat, args=[action]) for action in actions]
     for thread in threads:
