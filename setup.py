@@ -40,6 +40,9 @@ setup(
         [
             *(extension(f"_kernels.{name}", flags) for name, flags in INSTRUCTION_SETS.items()),
             extension("_corpus._tokens"),
+            extension("_corpus._ngrams"),
+            extension("_corpus._neighbours"),
+            extension("_corpus._pairs"),
             extension("_text"),
             extension("_training._tables"),
             extension("_formats._rows", ["/std:c++17" if MSVC else "-std=c++17"], language="c++"),

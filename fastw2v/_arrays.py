@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fastw2v._threads import Crew, helper_count
 from fastw2v._types import Array
 
 CACHE_LINE = 64
+RANDOM_BLOCK = 1 << 19  # values; an even number, since one draw gives two
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
@@ -24,6 +26,28 @@ def zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
     array = aligned_empty(shape, dtype)
     array.fill(None if array.dtype.hasobject else array.dtype.type())
     return array
+
+
+def with_random_rows(old: Array, shape: tuple[int, int], seed: int | None) -> Array:
+    """A new matrix that starts with `old`. Further rows are uniform within 1 / width of zero."""
+    matrix, kept = aligned_empty(shape), min(len(old), shape[0])
+    if kept:
+        matrix[:kept] = old[:kept]
+    fresh = matrix[kept:].reshape(-1)
+
+    def fill(start: int) -> None:
+        bits = np.random.PCG64(seed)
+        bits.advance((kept * shape[1] + 1 + start) // 2)  # past the numbers of all earlier rows
+        block = fresh[start : start + RANDOM_BLOCK]
+        np.random.Generator(bits).random(dtype=np.float32, out=block)
+        block *= 2
+        block -= 1
+        block /= shape[1]
+
+    starts = range(0, len(fresh), RANDOM_BLOCK)
+    with Crew(helper_count()) as crew:
+        list(crew.stream(fill, starts) if len(starts) > 1 else map(fill, starts))
+    return matrix
 
 
 # By the id of each array from `grown` that is alive and not outgrown: the buffer that it starts.

@@ -58,6 +58,11 @@ def refuse_arguments(function: str, arguments: Iterable[str]) -> None:
         raise TypeError(f"{function}() got an unexpected keyword argument {name!r}{hint}")
 
 
+def given(**options: Any) -> dict[str, Any]:
+    """The options that are not None."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def optional_module(name: str, extra: str) -> Any:
     try:
         return import_module(name)

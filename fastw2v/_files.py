@@ -1,23 +1,28 @@
 """Opening, decoding and safely replacing files, local or remote, compressed or not."""
 
 import codecs
+import errno
 import io
 import lzma
 import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import IO, Any, cast
 from urllib.parse import urlsplit
 
+from fastw2v._progress import Progress
 from fastw2v._text import count_lines
 from fastw2v._types import File, Location
 
 BOM = "\ufeff"
 BLOCK = 1 << 22
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+
+_bar: ContextVar[Progress | None] = ContextVar("bar", default=None)
 
 
 def is_location(file: object) -> bool:
@@ -41,6 +46,12 @@ def name_of(file: File) -> str:
     return str(file if is_location(file) else getattr(file, "name", "the open file"))
 
 
+def format_suffix(location: Location) -> str:
+    """The suffix before any that names a compression, in lower case."""
+    path = (urlsplit(str(location)).path if is_url(location) else os.fspath(location)).lower()
+    return os.path.splitext(path.removesuffix(_compression(location)))[1]
+
+
 def _compression(location: Location) -> str:
     path = urlsplit(str(location)).path if is_url(location) else location
     suffix = os.path.splitext(path)[1].lower()
@@ -55,12 +66,29 @@ def _open(location: Location, mode: str, compression: str) -> IO[bytes]:
     return smart_open.open(os.fspath(location), mode, compression=compression or "disable")
 
 
+def _is_open(file: File, method: str) -> bool:
+    if not (is_location(file) or hasattr(file, method)):
+        raise TypeError(f"expected a path, a URL or an open file, not {type(file).__name__}")
+    return not is_location(file)
+
+
+@contextmanager
+def watched_reading(
+    label: str, files: Iterable[Any], progress: bool | None, shares: int = 1
+) -> Iterator[None]:
+    """Show a bar for the bytes that `read_block` reads meanwhile, from one share of these files."""
+    paths = [os.path.expanduser(file) if is_plain(file) else "" for file in files]
+    total = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else 0
+    with Progress(label, "B", total // shares or None, progress) as bar:
+        bar.callback(_bar.set, _bar.get())
+        _bar.set(bar)
+        yield
+
+
 @contextmanager
 def reading(file: File) -> Iterator[IO[Any]]:
     """Open a path or URL for its uncompressed bytes. An open file is passed through."""
-    if not is_location(file):
-        if not hasattr(file, "read"):
-            raise TypeError(f"expected a path, a URL or an open file, not {type(file).__name__}")
+    if _is_open(file, "read"):
         yield cast(IO[Any], file)
         return
     location = cast(Location, file)
@@ -71,11 +99,14 @@ def reading(file: File) -> Iterator[IO[Any]]:
 def read_block(stream: IO[Any], size: int, name: str) -> Any:
     """Read up to `size` bytes. Decompressors' errors gain the file's name."""
     try:
-        return stream.read(size)
+        data = stream.read(size)
     except EOFError as error:
         raise EOFError(f"{name} is cut short: {error}") from error
     except (OSError, zlib.error, lzma.LZMAError) as error:
         raise OSError(f"{name} cannot be read: {error}") from error
+    if bar := _bar.get():
+        bar.advance(len(data))
+    return data
 
 
 def explain_decoding(error: UnicodeDecodeError, place: str, advice: str) -> UnicodeDecodeError:
@@ -131,39 +162,56 @@ def lacks_last_newline(file: File) -> bool:
         return stream.read() not in (b"", b"\n")
 
 
+def local_path(location: Location) -> str:
+    return os.path.expanduser(str(location).removeprefix("file://"))
+
+
+def _is_replaceable(path: str) -> bool:
+    """Pipes and devices cannot be replaced, and object stores publish whole uploads anyway."""
+    return not is_url(path) and (os.path.isfile(path) or not os.path.exists(path))
+
+
+def check_writable(location: Location) -> None:
+    """Raise now what `writing` would raise for a local path, and change nothing."""
+    if os.path.isdir(path := local_path(location)) or path.endswith(os.sep) or not path:
+        raise IsADirectoryError(errno.EISDIR, "Expected the name of a file, not a directory", path)
+    if _is_replaceable(path):
+        _scratch_for(os.path.realpath(path)).cleanup()
+
+
 @contextmanager
 def writing(file: File, append: bool = False, sync: bool = False) -> Iterator[IO[bytes]]:
     """Open `file` for writing. If that fails midway, a local file is left as it was."""
-    if not is_location(file):
-        if not hasattr(file, "write"):
-            raise TypeError(f"expected a path, a URL or an open file, not {type(file).__name__}")
+    if _is_open(file, "write"):
         yield cast(IO[bytes], file)
         return
     location = cast(Location, file)
     compression, mode = _compression(location), "ab" if append else "wb"
-    path = os.path.expanduser(str(location).removeprefix("file://"))
+    path = local_path(location)
     with ExitStack() as stack:
-        # Pipes and devices cannot be replaced, and object stores publish whole uploads anyway.
-        if not is_url(path) and (os.path.isfile(path) or not os.path.exists(path)):
+        if _is_replaceable(path):
             path = os.path.realpath(path)
             in_place = append and os.path.exists(path)
             path = stack.enter_context(_appending(path) if in_place else _replacing(path, sync))
         yield stack.enter_context(_open(path, mode, compression))
 
 
+def _scratch_for(path: str) -> tempfile.TemporaryDirectory[str]:
+    """A folder beside `path`, in which the new file can have its final name, which gzip records."""
+    if os.path.exists(path):
+        open(path, "ab").close()  # a rename would ignore write protection
+    try:
+        return tempfile.TemporaryDirectory(".tmp", ".fastw2v-", os.path.dirname(path))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+
+
 @contextmanager
 def _replacing(path: str, sync: bool) -> Iterator[str]:
     """Yield a temporary path, then rename it to `path`. It is synced if it displaces a file."""
-    folder, name = os.path.split(path)
-    if exists := os.path.exists(path):
-        open(path, "ab").close()  # a rename would ignore write protection
-    try:
-        # In a folder, so that it can have its final name, which gzip records.
-        scratch = tempfile.TemporaryDirectory(".tmp", ".fastw2v-", folder)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-    with scratch:
-        yield (temporary := os.path.join(scratch.name, name))
+    exists = os.path.exists(path)
+    with _scratch_for(path) as folder:
+        yield (temporary := os.path.join(folder, os.path.basename(path)))
         if sync or exists:
             with open(temporary, "ab") as written:
                 os.fsync(written.fileno())

@@ -2,6 +2,7 @@
 #
 # For each position it chooses input rows (the context words, one by one or pooled) and output
 # rows (the centre word's tree path, the word itself, noise words) and hands them to `train_block`.
+# For FastText, a word's input is the mean of its own row and its n-grams' rows.
 
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -9,12 +10,16 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from fastw2v._kernels.block cimport Block, train_block
 from fastw2v._kernels.matrix cimport Matrix, copy_busy_rows, merge_busy_rows, row_of
 from fastw2v._kernels.random cimport Noise, below, coming_noise, next_bits, next_noise
-from fastw2v._kernels.rows cimport add_scaled, pool, prefetch_row, spread
+from fastw2v._kernels.rows cimport pool, prefetch_row, spread
 from fastw2v._kernels.simd cimport prefetch
 
 cdef enum:
     DEFAULT_SIZE = 100
     AHEAD = 2  # positions between a row's prefetch and its use
+    STRETCH = 16  # positions in a row whose loss is measured, or not
+
+include "_kernels/softmax.pxi"
+include "_kernels/subwords.pxi"
 
 
 cdef struct Trainer:
@@ -22,6 +27,7 @@ cdef struct Trainer:
     Matrix vectors
     Matrix word_outputs
     Matrix node_outputs
+    Subwords subwords
     Py_ssize_t rows
     Py_ssize_t size
     bint skip_gram
@@ -31,12 +37,13 @@ cdef struct Trainer:
     Py_ssize_t negative
     size_t share                 # the most contexts in one skip-gram block
     Py_ssize_t tick              # positions between merges of the busiest rows
+    Py_ssize_t measure_every     # stretches; a power of two
     const uint32_t* keep
     const float* locks           # NULL if every row is free
     const int64_t* path_starts   # NULL without hierarchical softmax
     const uint32_t* path_steps   # twice the node, plus the branch; branch 0 has the label 1
     const volatile uint8_t* stop
-    void (*train_window)(Trainer*, int32_t, size_t) noexcept nogil
+    void (*train_window)(Trainer*, Py_ssize_t) noexcept nogil
     # For this batch.
     uint64_t random
     Noise noise
@@ -44,10 +51,14 @@ cdef struct Trainer:
     int32_t* words               # the tokens that survive lookup and subsampling
     int64_t* ends                # where each sentence ends among them
     Py_ssize_t length
-    float** context              # the current window's input rows
-    float* context_locks
+    Py_ssize_t start             # of the current sentence
+    Py_ssize_t end
+    float** context              # the current window's inputs
+    float* context_locks         # NULL without locks
+    float* context_rows          # how many rows each is the mean of; NULL without n-grams
     float** outputs
     float* labels
+    float* cells                 # every word's scores; NULL without the exact softmax
     float* scratch               # MAX_INPUTS aligned rows; a sink there is zero between uses
 
 
@@ -75,7 +86,10 @@ cdef bint subsample(
 cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre) noexcept nogil:
     cdef Py_ssize_t last = t.length - 1, step
     cdef int32_t word = t.words[min(centre + AHEAD + t.window, last)]
-    prefetch_row(row_of(&t.vectors, word), t.size)
+    if t.subwords.starts:
+        prefetch_groups(&t.subwords, word, t.words[min(centre + 2 * AHEAD + t.window, last)])
+    else:
+        prefetch_row(row_of(&t.vectors, word), t.size)
     word = t.words[min(centre + AHEAD, last)]
     if t.negative:
         prefetch_row(row_of(&t.word_outputs, word), t.size)
@@ -111,77 +125,99 @@ cdef size_t choose_outputs(Trainer* t, int32_t word) noexcept nogil:
     return count
 
 
-cdef inline void skip_gram(Trainer* t, int32_t word, size_t count, size_t size) noexcept nogil:
+cdef inline void choose_inputs(
+    Trainer* t, Py_ssize_t centre, Py_ssize_t first, size_t count
+) noexcept nogil:
+    """Fill `context` for `count` words from position `first` on, passing over the centre."""
+    cdef Py_ssize_t i, position
+    cdef Pooled* pooled
+    cdef int32_t word
+    if t.subwords.starts and t.subwords.unseen > t.subwords.most_unseen:
+        release_all(&t.subwords)
+    for i in range(count):
+        position = first + i + (first + i >= centre)
+        word = t.words[position]
+        if t.subwords.starts:
+            pooled = use_pooled(&t.subwords, position - t.start, word, t.block.learn)
+            t.context[i], t.context_rows[i] = pooled.mean, pooled.rows
+        else:
+            t.context[i] = row_of(&t.vectors, word)
+        if t.locks:
+            t.context_locks[i] = pooled.lock if t.subwords.starts else t.locks[word]
+
+
+cdef inline void predict(Trainer* t, int32_t word, size_t count, size_t size) noexcept nogil:
+    """Train each of the block's `count` inputs to predict `word`."""
+    if t.cells:
+        train_softmax(&t.block, t.cells, t.outputs, t.rows, word, count, t.size)
+    else:
+        train_block(&t.block, t.outputs, t.labels, choose_outputs(t, word), count, size)
+    t.block.predictions += count if t.block.measure else 0
+
+
+cdef inline void skip_gram(
+    Trainer* t, Py_ssize_t centre, Py_ssize_t first, size_t count, size_t size
+) noexcept nogil:
     """Each context word predicts the centre word, in blocks that share their noise words."""
     cdef Block* block = &t.block
     cdef const float* locks = t.context_locks
-    cdef float** context = t.context
     cdef size_t i, part
     while count and not t.stop[0]:
         part = count if count <= t.share else min(t.share, (count + 1) // 2)
+        choose_inputs(t, centre, first, part)
         for i in range(part):
-            block.inputs[i] = block.sinks[i] = context[i]
+            block.inputs[i] = block.sinks[i] = t.context[i]
         for i in range(part if t.locks else 0):
             if locks[i] != 1:
                 block.sinks[i] = t.scratch + i * t.vectors.stride
-        train_block(block, t.outputs, t.labels, choose_outputs(t, word), part, size)
+        predict(t, t.words[centre], part, size)
         for i in range(part if t.locks else 0):
             if locks[i] != 1:
-                spread(block.sinks[i], context + i, locks[i] != 0, locks[i], t.size)
-        context, locks, count = context + part, locks + part, count - part
+                spread(block.sinks[i], t.context + i, locks + i, 1, 1, t.size)
+        first, count = first + part, count - part
 
 
-cdef inline void cbow(Trainer* t, int32_t word, size_t count, size_t size) noexcept nogil:
+cdef inline void cbow(
+    Trainer* t, Py_ssize_t centre, Py_ssize_t first, size_t count, size_t size
+) noexcept nogil:
     """The pooled context predicts the centre word.
 
-    As in word2vec, a mean hands each word the whole step and a sum divides it among them.
+    As in word2vec, a mean hands each row the whole step and a sum divides it among them.
     """
     cdef float* hidden = t.scratch
     cdef float* gradient = t.scratch + t.vectors.stride
-    cdef float part = <float>1 / max(count, 1U), scale = 1 if t.cbow_mean else part
+    cdef float rows = 0 if t.context_rows else count
     cdef size_t i
-    pool(hidden, t.context, count, part if t.cbow_mean else 1, size)
+    choose_inputs(t, centre, first, count)
+    for i in range(count if t.context_rows else 0):
+        rows += t.context_rows[i]
+    cdef float part = 1 / max(rows, <float>1)
+    pool(hidden, t.context, t.context_rows, count, part if t.cbow_mean else 1, size)
     t.block.inputs[0], t.block.sinks[0] = hidden, gradient
-    train_block(&t.block, t.outputs, t.labels, choose_outputs(t, word), 1, size)
-    if not t.block.learn:
-        return
-    for i in range(count if t.locks else 0):
-        if t.context_locks[i] != 0:
-            add_scaled(t.context[i], gradient, t.context_locks[i] * scale, size)
-    spread(gradient, t.context, 0 if t.locks else count, scale, size)
+    predict(t, t.words[centre], 1, size)
+    if t.block.learn:
+        spread(gradient, t.context, t.context_locks, count, 1 if t.cbow_mean else part, size)
 
 
-cdef inline void train_window(Trainer* t, int32_t word, size_t count, size_t size) noexcept nogil:
-    if t.skip_gram:
-        skip_gram(t, word, count, size)
-    elif count or not t.block.learn:  # a word with no context is still scored
-        cbow(t, word, count, size)
-
-
-# With the size known, the compiler unrolls each loop over a row and drops the tests for a tail.
-cdef void train_default_size(Trainer* t, int32_t word, size_t count) noexcept nogil:
-    train_window(t, word, count, DEFAULT_SIZE)
-
-
-cdef void train_any_size(Trainer* t, int32_t word, size_t count) noexcept nogil:
-    train_window(t, word, count, t.size)
-
-
-cdef inline void train_position(
-    Trainer* t, Py_ssize_t centre, Py_ssize_t start, Py_ssize_t end
-) noexcept nogil:
+cdef inline void train_window(Trainer* t, Py_ssize_t centre, size_t size) noexcept nogil:
     cdef Py_ssize_t reach = t.window
     if t.shrink_windows:
         reach -= below(next_bits(&t.random), t.window)
-    cdef Py_ssize_t first = max(start, centre - reach)
-    cdef Py_ssize_t i, count = min(end - 1, centre + reach) - first
-    cdef int32_t word
-    for i in range(count):
-        word = t.words[first + i + (first + i >= centre)]
-        t.context[i] = row_of(&t.vectors, word)
-        if t.locks:
-            t.context_locks[i] = t.locks[word]
-    t.train_window(t, t.words[centre], count)
+    cdef Py_ssize_t first = max(t.start, centre - reach)
+    cdef size_t count = min(t.end - 1, centre + reach) - first
+    if t.skip_gram:
+        skip_gram(t, centre, first, count, size)
+    elif count or not t.block.learn:  # a word with no context is still scored
+        cbow(t, centre, first, count, size)
+
+
+# With the size known, the compiler unrolls each loop over a row and drops the tests for a tail.
+cdef void train_default_size(Trainer* t, Py_ssize_t centre) noexcept nogil:
+    train_window(t, centre, DEFAULT_SIZE)
+
+
+cdef void train_any_size(Trainer* t, Py_ssize_t centre) noexcept nogil:
+    train_window(t, centre, t.size)
 
 
 cdef void merge(Trainer* t, size_t tick) noexcept nogil:
@@ -194,17 +230,21 @@ cdef void train_sentences(
     Trainer* t, Py_ssize_t sentences, double first_rate, double last_rate, double* losses
 ) noexcept nogil:
     cdef double slope = (last_rate - first_rate) / max(t.length, 1)
-    cdef Py_ssize_t sentence, centre, start = 0
+    cdef Py_ssize_t sentence, centre
     for sentence in range(sentences):
-        for centre in range(start, t.ends[sentence]):
+        t.start, t.end = t.end, t.ends[sentence]
+        for centre in range(t.start, t.end):
             if t.stop[0] or t.block.diverged:
                 return
             t.block.alpha = first_rate + slope * centre
+            t.block.measure = (centre // STRETCH) & (t.measure_every - 1) == 0
             prefetch_ahead(t, centre)
-            train_position(t, centre, start, t.ends[sentence])
+            t.train_window(t, centre)
+            if t.subwords.starts and centre - t.window >= t.start:
+                release(&t.subwords, centre - t.window - t.start)
             if (centre + 1) & (t.tick - 1) == 0:
                 merge(t, (centre + 1) // t.tick)
-        start = t.ends[sentence]
+        release_all(&t.subwords)
         if losses:
             losses[sentence], t.block.loss = t.block.loss, 0
 
@@ -216,8 +256,8 @@ def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, ui
                 double[::1] losses=None):
     """Train on the sentences of `ids` that finish at `ends`, as the rate moves between `rates`.
 
-    Returns the tokens kept, their loss, and whether training diverged. With `losses`, the loss of
-    each sentence goes there instead.
+    Returns the tokens kept, the loss that was measured, how many predictions that covers, and
+    whether training diverged. With `losses`, the loss of each sentence goes there instead.
     """
     cdef Trainer t
     cdef double first_rate = rates[0], last_rate = rates[1]
@@ -225,6 +265,7 @@ def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, ui
         raise ValueError("losses needs one entry for each sentence")
     cdef double* each_loss = &losses[0] if losses is not None and ends.shape[0] else NULL
     cdef bint fits
+    cdef Py_ssize_t i
     bind(&t, plan, seed)
     cdef void* memory = allocate(&t, plan, ids.shape[0], ends.shape[0])
     with nogil:
@@ -233,12 +274,14 @@ def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, ui
             copy_busy_rows(&t.vectors)
             copy_busy_rows(&t.word_outputs)
             copy_busy_rows(&t.node_outputs)
+            for i in range(t.rows if t.cells else 0):
+                t.outputs[i] = row_of(&t.word_outputs, i)
             train_sentences(&t, ends.shape[0], first_rate, last_rate, each_loss)
             merge(&t, 0)
     PyMem_Free(memory)
     if not fits:
         raise ValueError(f"wv.key_to_index points past the {t.rows} rows of wv.vectors")
-    return t.length, t.block.loss, t.block.diverged
+    return t.length, t.block.loss, t.block.predictions, t.block.diverged
 
 
 def noise_words(plan, uint64_t seed, Py_ssize_t count):

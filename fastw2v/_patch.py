@@ -21,17 +21,23 @@ REPLACED = {
         *("Word2Vec", "KeyedVectors"),
         *("LineSentence", "PathLineSentences", "Text8Corpus"),
     ),
+    "models.fasttext": (
+        *("FastText", "FastTextKeyedVectors"),
+        *("load_facebook_model", "load_facebook_vectors", "save_facebook_model"),
+    ),
+    "models.phrases": ("Phrases", "FrozenPhrases", "Phraser", "original_scorer", "npmi_scorer"),
 }
 # Without one, the modules that stand in for it. Parents come first.
 MIRRORED = (
     *("", ".utils", ".matutils", ".scripts", ".scripts.glove2word2vec", ".models"),
     *(".models.basemodel", ".models.callbacks", ".models.keyedvectors", ".models.word2vec"),
+    *(".models.fasttext", ".models.phrases"),
 )
 
 
 @functools.cache
 def patch_gensim() -> None:
-    """Make later imports of gensim's `Word2Vec`, `KeyedVectors` and corpus readers give ours.
+    """Make later imports of gensim's word-vector models, phrases and corpus readers give ours.
 
     Call it before importing a library that uses gensim. gensim need not be installed; if gensim 4
     is, the rest of it works as before.
@@ -72,7 +78,7 @@ def _stand_in() -> None:
 
 
 def _patch_installed() -> None:
-    # gensim's own modules keep their globals, so Doc2Vec and FastText keep their base classes.
+    # gensim's own modules keep their globals, so Doc2Vec keeps its base classes.
     real = {f"gensim.{path}": import_module(f"gensim.{path}") for path in REPLACED}
     for path, names in REPLACED.items():
         ours = vars(import_module(f"fastw2v.{path}"))
@@ -84,8 +90,9 @@ def _patch_installed() -> None:
     for name in ("Word2Vec", "KeyedVectors"):
         theirs, our_class = getattr(doc2vec, name), getattr(import_module("fastw2v"), name)
         theirs.__module__ = doc2vec.__name__
-        our_class.register(theirs)  # so that FastText's vectors still pass isinstance checks
-        setattr(models, name, our_class)
+        our_class.register(theirs)  # so that Doc2Vec's vectors still pass isinstance checks
+    for name in ("Word2Vec", "KeyedVectors", "FastText", "Phrases"):
+        setattr(models, name, getattr(import_module("fastw2v"), name))
 
     class Unpickler(pickle.Unpickler):
         """For gensim's own `load`, on files that name the real classes at their usual place."""

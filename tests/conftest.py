@@ -1,5 +1,9 @@
+from importlib import import_module
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from fastw2v import _kernels
 
 settings.register_profile(
     "seeded",
@@ -10,6 +14,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_kernels.AVAILABLE)
+def kernels(request):
+    return import_module(f"fastw2v._kernels.{request.param}")
 
 
 @pytest.fixture

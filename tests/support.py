@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import fastw2v
-from fastw2v import KeyedVectors, Word2Vec
+from fastw2v import FastText, GloVe, KeyedVectors, Word2Vec
 
 MODES = {
     "sg-ns": {"sg": 1},
@@ -22,18 +22,36 @@ MODES = {
 }
 
 
-def topics(sentences=300, length=12, groups=4, words=8, seed=0):
-    """Each sentence draws from one group of words, named as in 'g2w5'."""
+def topics(sentences=300, length=12, groups=4, words=8, seed=0, strays=0):
+    """Each sentence draws from one group of words, named as in 'g2w5', and adds any `strays`."""
     rng = np.random.default_rng(seed)
     return [
         [f"g{group}w{word}" for word in rng.integers(words, size=length)]
+        + [f"g{rng.integers(groups)}w{rng.integers(words)}" for _ in range(strays)]
         for group in rng.integers(groups, size=sentences)
     ]
 
 
 def small(sentences=None, cls=Word2Vec, **settings):
     defaults = {"min_count": 1, "sample": 0, "epochs": 1, "workers": 1, "vector_size": 12}
+    if issubclass(cls, FastText):
+        defaults["bucket"] = 500
+    if issubclass(cls, GloVe):
+        del defaults["sample"]
     return cls(sentences, **defaults | settings)
+
+
+def separation(wv):
+    """For `topics`, how much nearer two words of one group are than two of different groups."""
+    groups = np.array([key.partition("w")[0] for key in wv.index_to_key])
+    units, same = wv.get_normed_vectors(), groups[:, None] == groups
+    cosines = units @ units.T
+    return cosines[same & ~np.eye(len(wv), dtype=bool)].mean() - cosines[~same].mean()
+
+
+def write_lines(path, sentences, encoding="utf-8"):
+    path.write_text("".join(" ".join(words) + "\n" for words in sentences), encoding)
+    return str(path)
 
 
 def built(sentences, **settings):
@@ -68,13 +86,19 @@ def hooks(**functions):
     return [type("Hooks", (), {name: staticmethod(f) for name, f in functions.items()})()]
 
 
-def run_python(code, cwd):
-    """Run code in a new interpreter that imports this same fastw2v, and return its output."""
+def python(code):
+    """The command that runs code in a new interpreter, which imports this same fastw2v."""
     paths = [str(Path(fastw2v.__file__).parents[1]), str(Path(__file__).parent)]
-    script = f"import sys; sys.path[:0] = {paths}\n{textwrap.dedent(code)}"
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=120
-    )
+    return [sys.executable, "-c", f"import sys; sys.path[:0] = {paths}\n{textwrap.dedent(code)}"]
+
+
+def run_command(command, cwd, **options):
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120, **options)
+
+
+def run_python(code, cwd):
+    """Run code in a new interpreter, and return its output."""
+    done = run_command(python(code), cwd)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

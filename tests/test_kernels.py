@@ -1,7 +1,6 @@
 """The compiled kernels against float64 NumPy, on every instruction set that this CPU has."""
 
 import dataclasses
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -9,40 +8,41 @@ from reference import Reference
 from scipy import stats
 from support import MODES, run_python, small
 
-from fastw2v import _kernels
+from fastw2v import FastText
 from fastw2v._training.plan import noise_weights
 from fastw2v._training.settings import Settings
 
 SIZES = [1, 2, 3, 4, 7, 8, 13, 16, 17, 30, 37, 100, 203]
 
 
-@pytest.fixture(params=_kernels.AVAILABLE)
-def kernels(request):
-    return import_module(f"fastw2v._kernels.{request.param}")
-
-
 def random_model(size=10, words=30, **settings):
     model = small(vector_size=size, shrink_windows=False, **settings)
     model.build_vocab_from_freq({f"w{i}": 1000 // (i + 1) + 1 for i in range(words)})
     rng = np.random.default_rng(size)
-    for array in weights(model).values():
-        array[:] = rng.normal(0, size**-0.25, array.shape)
+    for name in "vectors", "vectors_vocab", "vectors_ngrams", "syn1", "syn1neg":
+        if (array := getattr(model.wv, name, getattr(model, name, None))) is not None:
+            array[:] = rng.normal(0, size**-0.25, array.shape)
+    if isinstance(model, FastText):
+        model.wv.adjust_vectors()
     return model
 
 
 def weights(model):
     outputs = {name: getattr(model, name) for name in ("syn1", "syn1neg") if hasattr(model, name)}
+    if isinstance(model, FastText):
+        return {"vectors": np.vstack([model.wv.vectors_vocab, model.wv.vectors_ngrams]), **outputs}
     return {"vectors": model.wv.vectors, **outputs}
 
 
 def plan_for(model, alpha=0.01, **changes):
-    return dataclasses.replace(model._make_plan(Settings.of(model), alpha, True), **changes)
+    return dataclasses.replace(model._make_plan(Settings.of(model), alpha, 1), **changes)
 
 
 def run(kernels, plan, sentences, alpha, seed=5):
     ids = np.concatenate(sentences).astype(np.int32)
     ends = np.cumsum([len(sentence) for sentence in sentences], dtype=np.int64)
-    return kernels.train_batch(plan, ids, ends, (alpha, alpha), seed)
+    with plan.in_use():
+        return kernels.train_batch(plan, ids, ends, (alpha, alpha), seed)
 
 
 def check_against_reference(kernels, model, sentences, alpha=1e-3, tolerance=0.02, share=16):
@@ -51,7 +51,7 @@ def check_against_reference(kernels, model, sentences, alpha=1e-3, tolerance=0.0
     reference = Reference(model, kernels.noise_words(plan, 5, 20000))
     before = {name: array.astype(np.float64) for name, array in weights(model).items()}
     reference.train(sentences, alpha, share)
-    kept, loss, diverged = run(kernels, plan, sentences, alpha)
+    kept, loss, _, diverged = run(kernels, plan, sentences, alpha)
     assert (kept, diverged) == (sum(map(len, sentences)), False)
     assert loss == pytest.approx(reference.loss, rel=tolerance / 10)
     for name, expected in {"vectors": reference.vectors, **reference.outputs}.items():
@@ -68,6 +68,33 @@ SENTENCES = [[0, 7, 3, 3, 29, 1, 0, 12, 5], [4], [], [9, 2], [6, 6, 6]]
 @pytest.mark.parametrize("mode", MODES)
 def test_updates_match_the_reference(kernels, mode, size):
     check_against_reference(kernels, random_model(size, window=3, **MODES[mode]), SENTENCES)
+
+
+@pytest.mark.parametrize("size", [3, 16, 37, 100])
+@pytest.mark.parametrize("words", [30, 31, 35])
+@pytest.mark.parametrize("sg", [0, 1])
+def test_the_exact_softmax_matches_the_reference(kernels, sg, words, size):
+    check_against_reference(kernels, random_model(size, words, sg=sg, softmax=True), SENTENCES)
+
+
+SUBWORDS = {"cls": FastText, "bucket": 50, "min_n": 2, "max_n": 4}
+
+
+@pytest.mark.parametrize("size", [3, 16, 37, 100])
+@pytest.mark.parametrize("mode", [*MODES.values(), {"softmax": True}], ids=[*MODES, "softmax"])
+def test_fasttext_matches_the_reference(kernels, mode, size):
+    model = random_model(size, window=2, **SUBWORDS, **mode)
+    check_against_reference(kernels, model, SENTENCES, 2e-4 if "cbow_mean" not in mode else 2e-5)
+
+
+@pytest.mark.parametrize("window", [1, 4, 500])
+@pytest.mark.parametrize("sg", [0, 1])
+def test_fasttext_with_locks_on_a_long_sentence(kernels, sg, window):
+    model = random_model(sg=sg, window=window, **SUBWORDS)
+    model.wv.vectors_vocab_lockf = np.array([0, 1, 0.5], np.float32)
+    model.wv.vectors_ngrams_lockf = np.array([1, 0, 2, 0], np.float32)
+    sentence = np.random.default_rng(0).integers(30, size=40).tolist()
+    check_against_reference(kernels, model, [sentence], 5e-5)
 
 
 @pytest.mark.parametrize("sg", [0, 1])
@@ -149,7 +176,7 @@ def test_gradient_and_loss_hold_for_saturated_scores(kernels, score):
     model = random_model(1, words=2, sg=1, hs=1, negative=0)
     model.wv.vectors[:], model.syn1[:] = [[0], [1]], score
     label = 1 - int(model.wv.expandos["code"][0][0])
-    _, loss, _ = run(kernels, plan_for(model, locks=np.zeros(2, np.float32)), [[0, 1]], 1.0)
+    _, loss, _, _ = run(kernels, plan_for(model, locks=np.zeros(2, np.float32)), [[0, 1]], 1.0)
     error = label - stats.logistic.cdf(score)
     assert model.syn1[0, 0] - np.float32(score) == pytest.approx(error, abs=6e-6)
     assert loss == pytest.approx(np.logaddexp(0, -score if label else score) + np.log(2), abs=1e-5)
@@ -187,7 +214,7 @@ def test_noise_words_are_reused_only_in_large_models_and_after_the_start():
 def test_windows_shrink_uniformly(kernels):
     model = random_model(sg=1, window=4, negative=1, words=2000, ns_exponent=0)
     model.shrink_windows, model.syn1neg[:] = True, 0
-    kept, loss, _ = run(kernels, plan_for(model), [list(range(2000))] * 20, 0.0)
+    kept, loss, _, _ = run(kernels, plan_for(model), [list(range(2000))] * 20, 0.0)
     contexts = loss / np.log(2) / 2 / kept  # each pair costs log 2 for the word and for its noise
     assert contexts == pytest.approx(5, abs=0.05)
 
@@ -236,7 +263,9 @@ def test_keep_best(kernels, count):
 
 def test_the_environment_can_choose_the_instruction_set(tmp_path, monkeypatch):
     monkeypatch.setenv("FASTW2V_SIMD", "baseline")
-    name = run_python("from fastw2v import _kernels; print(_kernels.active.__name__)", tmp_path)
+    name = run_python(
+        "from fastw2v import FastText, _kernels; print(_kernels.active.__name__)", tmp_path
+    )
     assert name.strip().endswith("baseline")
     monkeypatch.setenv("FASTW2V_SIMD", "mmx")
     with pytest.raises(AssertionError, match="FASTW2V_SIMD is 'mmx'"):

@@ -24,6 +24,12 @@ CHECK_IMPORTS = """
     assert Word2Vec is module.Word2Vec is gensim.models.word2vec.Word2Vec is fastw2v.Word2Vec
     assert KeyedVectors is keyedvectors.Word2VecKeyedVectors is fastw2v.KeyedVectors
     assert LineSentence is fastw2v.models.word2vec.LineSentence and module.FAST_VERSION >= 0
+    from gensim.models.fasttext import FastText, load_facebook_vectors
+    from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phraser, Phrases
+    assert FastText is gensim.models.FastText is fastw2v.FastText
+    assert Phrases is gensim.models.Phrases is fastw2v.Phrases
+    assert Phraser is fastw2v.models.FrozenPhrases
+    assert load_facebook_vectors is fastw2v.models.fasttext.load_facebook_vectors
     assert importlib.util.find_spec("gensim") and fastw2v.__version__ < "4"
     model = pickle.loads(pickle.dumps(Word2Vec([simple_preprocess("so it is")], min_count=1)))
     print(gensim.__version__[:2], importlib.metadata.version("gensim")[:2], len(model.wv))
@@ -56,6 +62,9 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         trained()[0].save("before", sep_limit=0)
         with open("pickled", "wb") as file:
             pickle.dump(gensim.models.Word2Vec(support.topics(), hs=1), file)
+        with open("others", "wb") as file:
+            fasttext = gensim.models.FastText(support.topics(9), min_count=1, bucket=9)
+            pickle.dump((fasttext, gensim.models.Phrases([["a", "b"]] * 9, 1, 0.1)), file)
     """
     patched = """
         fastw2v.patch_gensim()
@@ -65,14 +74,16 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         check("during")
         words = corpora.Dictionary(support.topics())
         print(models.LdaModel(list(map(words.doc2bow, support.topics(9))), 2).num_topics)
-        models.FastText(support.topics(9), min_count=1, bucket=9).save("fasttext")
-        models.FastText.load("fasttext").wv.save("vectors")
-        vectors = models.KeyedVectors.load("vectors")
-        assert isinstance(vectors, models.KeyedVectors)
-        print(len(vectors["unseen"]))
+        with open("others", "rb") as file:
+            fasttext, phrases = pickle.load(file)
+        assert isinstance(fasttext, fastw2v.FastText) and phrases[["a", "b"]] == ["a_b"]
+        support.train(fasttext, support.topics(9))
+        fasttext.save("fasttext")
+        print(len(models.FastText.load("fasttext").wv["unseen"]))
         assert len(models.Word2Vec.load("during").dv) == len(models.Word2Vec.load("before").dv)
-        vectors.trap = print
-        vectors.save("trapped")
+        documents = trained()[0]
+        documents.trap = print
+        documents.save("trapped")
         try:
             models.KeyedVectors.load("trapped")
         except ValueError:

@@ -20,7 +20,9 @@ class Encoded(NamedTuple):
     ends: Array
 
 
-def batches(runs: Iterable[Encoded], batch_words: int) -> Iterator[Encoded]:
+def batches(
+    runs: Iterable[Encoded], batch_words: int, largest: int = LARGEST_BATCH
+) -> Iterator[Encoded]:
     """Regroup runs into batches, whose bounds do not depend on how the runs were cut.
 
     Batches start at `batch_words` tokens and grow with the text read so far. So a small corpus
@@ -33,7 +35,7 @@ def batches(runs: Iterable[Encoded], batch_words: int) -> Iterator[Encoded]:
         ids = np.concatenate([ids, run.ids])
         start = first = 0
         while True:
-            size = max(batch_words, min((done + start) // 32, LARGEST_BATCH))
+            size = max(batch_words, min((done + start) // 32, largest))
             last = int(ends.searchsorted(start + size))
             if last == len(ends):
                 break

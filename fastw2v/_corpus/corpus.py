@@ -1,8 +1,10 @@
 """The user's sentences for the length of one call: checked, encoded and, where safe, replayed."""
 
 import inspect
+import operator
 import os
-from collections.abc import Generator, Iterable, Iterator
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
 from typing import Any, cast
@@ -13,17 +15,45 @@ from fastw2v._corpus import _tokens
 from fastw2v._corpus.batches import Encoded
 from fastw2v._corpus.lexicons import Convert, Lexicons, adding_to, resolve, rows_in
 from fastw2v._corpus.readers import LineSentence, PathLineSentences, Text8Corpus
+from fastw2v._corpus.shares import TextFiles
 from fastw2v._corpus.spool import Spool
 from fastw2v._corpus.vocabulary import Counts
-from fastw2v._files import is_location, is_url
+from fastw2v._files import is_location, is_plain, is_url, watched_reading
+from fastw2v._progress import Progress
 from fastw2v._types import Array, Key, Location, Sentences
 
 RUN = 1 << 16  # tokens encoded at a time
-READERS = (LineSentence, PathLineSentences, Text8Corpus)  # subclasses may yield anything
+READERS = (LineSentence, PathLineSentences, Text8Corpus, TextFiles)  # subclasses may yield anything
 
 
-def choose_sentences(sentences: Any, corpus_file: Location | None, encoding: str) -> Any:
-    """Check that exactly one corpus was given, and return it as an iterable of sentences."""
+class Transformed:
+    """A corpus whose sentences pass through a function that has no chance in it."""
+
+    def __init__(self, function: Callable[[Any], list[Key]], corpus: Any) -> None:
+        self.function = function
+        self.corpus = corpus
+
+    def __iter__(self) -> Iterator[list[Key]]:
+        return map(self.function, self.corpus)
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __getitem__(self, number: int) -> list[Key]:
+        return self.function(self.corpus[operator.index(number)])
+
+
+def _origin(sentences: Any) -> Any:
+    return _origin(sentences.corpus) if type(sentences) is Transformed else sentences
+
+
+def choose_sentences(
+    sentences: Any, corpus_file: Location | None, encoding: str, rank: int = 0, size: int = 1
+) -> Any:
+    """Check that exactly one corpus was given, and return it as an iterable of sentences.
+
+    Of a file, that is the share of process `rank` among `size`.
+    """
     if (sentences is None) == (corpus_file is None):
         raise TypeError("give either an iterable of sentences or corpus_file=, and not both")
     if corpus_file is not None:
@@ -34,7 +64,7 @@ def choose_sentences(sentences: Any, corpus_file: Location | None, encoding: str
             )
         if not is_url(corpus_file) and not os.path.exists(os.path.expanduser(corpus_file)):
             raise TypeError(f"corpus_file {os.fspath(corpus_file)!r} does not exist")
-        return LineSentence(corpus_file, encoding=encoding)
+        return TextFiles([corpus_file], encoding, rank, size)
     if isinstance(sentences, str | bytes | os.PathLike):
         raise TypeError(
             f"the corpus must be an iterable of token lists, not {str(sentences)[:60]!r}. Use "
@@ -46,7 +76,7 @@ def choose_sentences(sentences: Any, corpus_file: Location | None, encoding: str
 
 
 def _may_be_one_shot(sentences: Any) -> bool:
-    if type(sentences) in READERS:
+    if type(sentences := _origin(sentences)) in READERS:
         return any(map(_is_pipe, sentences._files()))
     return isinstance(sentences, Iterator)
 
@@ -107,6 +137,20 @@ def encode(sentences: Any, convert: Convert, workers: int = 1) -> Generator[Enco
             yield Encoded(resolve(lexicon, convert, new, ids), ends)
 
 
+def watched(runs: Iterable[Encoded], sentences: Any, progress: bool | None) -> Iterator[Encoded]:
+    """Pass on the runs of `sentences`, with a progress bar in the unit whose total is known."""
+    origin = _origin(sentences)
+    if type(origin) in READERS and all(map(is_plain, origin._files())):
+        with watched_reading("Counting", origin._files(), progress, getattr(origin, "size", 1)):
+            yield from runs
+    else:
+        total = len(origin) if isinstance(origin, list | tuple | np.ndarray) else None
+        with Progress("Counting", "sentences", total, progress) as bar:
+            for run in runs:
+                bar.advance(len(run.ends))
+                yield run
+
+
 class Corpus(ExitStack):
     """Wraps sentences for one constructor or `train` call, and frees its buffers on exit.
 
@@ -118,10 +162,12 @@ class Corpus(ExitStack):
         super().__init__()
         self.sentences = sentences
         self.workers = workers
-        self._in_memory = reused and (_is_id_matrix(sentences) or _is_plain_list(sentences))
-        self._replays = self._in_memory or (
-            reused and (type(sentences) in READERS or isinstance(sentences, Iterator))
+        origin = _origin(sentences)
+        listed = reused and (_is_id_matrix(origin) or _is_plain_list(origin))
+        self._replays = listed or (
+            reused and (type(origin) in READERS or isinstance(origin, Iterator))
         )
+        self._editable = listed or origin is not sentences  # in ways that leave no trace
         self._spool: Spool[Encoded] | None = None
         self._spooled_keys: list[Key] | None = None  # what its ids mean, if they are not rows
         self._stamp: object = None
@@ -130,12 +176,12 @@ class Corpus(ExitStack):
     def __iter__(self) -> Iterator[Iterable[Key]]:
         return iter(self.as_tokens())
 
-    def count(self) -> tuple[Counts, int, int]:
+    def count(self, progress: bool | None = False) -> tuple[Counts, int, int]:
         """Return each token's count in the order first seen, the tokens, and the sentences."""
         index: dict[Key, int] = {}
         counts = np.zeros(0, np.int64)
         sentences = 0
-        for ids, ends in self._walk(adding_to(index)):
+        for ids, ends in watched(self._walk(adding_to(index)), self.sentences, progress):
             if len(index) > len(counts):
                 counts = np.concatenate([counts, np.zeros(len(index), np.int64)])
             _tokens.tally(ids, counts)
@@ -159,6 +205,17 @@ class Corpus(ExitStack):
                 _tokens.translate(run.ids, self._table)
                 yield run
 
+    def digest(self, key_to_index: dict[Key, int]) -> dict[str, int]:
+        """The size and checksums of one pass."""
+        sentences = tokens = of_ids = of_ends = 0
+        for ids, ends in self.rows(key_to_index):
+            of_ids, of_ends = (
+                zlib.crc32(ids.data, of_ids),
+                zlib.crc32((ends + tokens).data, of_ends),
+            )
+            sentences, tokens = sentences + len(ends), tokens + len(ids)
+        return {"sentences": sentences, "tokens": tokens, "checksum": of_ids << 32 | of_ends}
+
     def as_tokens(self) -> Sentences:
         """The sentences themselves, for code that cannot take ids, fit to be read again."""
         if self._replays and _may_be_one_shot(self.sentences):
@@ -176,9 +233,9 @@ class Corpus(ExitStack):
         if _may_be_one_shot(self.sentences):
             if new_rows and self._spooled_keys is None:
                 raise RuntimeError("the vocabulary changed, and the corpus cannot be read again")
-        elif new_rows or self._in_memory or self._stamp != _stamp(self.sentences):
+        elif new_rows or self._editable or self._stamp != _stamp(self.sentences):
             self._spool.close()
-            self._spool, self._replays = None, not self._in_memory
+            self._spool, self._replays = None, not self._editable
 
     def _walk(self, convert: Convert) -> Iterator[Encoded]:
         runs = self.enter_context(closing(encode(self.sentences, convert, self.workers)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastw2v._corpus._tokens import check_sentence
+from fastw2v._corpus.lexicons import adding_to
 from fastw2v._types import Array, Key, Sentences, TrimRule
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
@@ -93,6 +94,16 @@ def merge(
     merged = np.concatenate([counts, more.counts[new]])
     merged[rows[~new]] += more.counts[~new]
     return keys + list(compress(more.keys, new.tolist())), merged
+
+
+def combined(parts: list[Counts]) -> Counts:
+    """The counts of several corpora, as if they had been read one after another."""
+    index: dict[Key, int] = {}
+    places = [adding_to(index)(part.keys) for part in parts]
+    counts = np.zeros(len(index), np.int64)
+    for place, part in zip(places, parts, strict=True):
+        counts[place] += part.counts
+    return Counts(list(index), counts)
 
 
 def keep_probabilities(counts: Array, sample: float) -> Array:

@@ -20,13 +20,18 @@ from fastw2v._types import Array, File
 
 MODEL = "fastw2v.models.word2vec:Word2Vec"
 VECTORS = "fastw2v.models.keyedvectors:KeyedVectors"
+FASTTEXT = "fastw2v.models.fasttext:FastText"
+FASTTEXT_VECTORS = "fastw2v.models.fasttext:FastTextKeyedVectors"
+PHRASES = "fastw2v.models.phrases:Phrases"
+FROZEN_PHRASES = "fastw2v.models.phrases:FrozenPhrases"
 # Bookkeeping, caches, and objects that have no effect here or are made anew.
 DROPPED = {
     *("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads", "load", "hashfxn", "random"),
     *("cum_table", "norms", "vectors_norm", "callbacks", "model_trimmed_post_training"),
+    *("buckets_word", "vectors_vocab_norm", "vectors_ngrams_norm", "load_fasttext_format"),
 }
 # Attributes that tell other kinds of model, whose vectors would be wrong or incomplete here.
-OTHER_MODELS = {"bucket": "FastText", "dv": "Doc2Vec", "docvecs": "Doc2Vec"}
+OTHER_MODELS = {"dv": "Doc2Vec", "docvecs": "Doc2Vec"}
 # Under patch_gensim, gensim's own loader, which opened those before the patch. It would run
 # whatever a pickle names, so it only gets those that name nothing but these.
 GENSIMS_OWN = re.compile(
@@ -74,6 +79,10 @@ class _Importer:
                 raise OtherModel(kind)
         if "wv" in state and "window" in state:
             return self._model(state, stem)
+        if "phrasegrams" in state or {"vocab", "threshold"} <= state.keys():
+            return _phrases(state)
+        if "bucket" in state or "vectors_ngrams" in state:
+            return self._subword_vectors(state)
         if "index_to_key" in state or "index2word" in state:
             return self._vectors(state)
         raise ValueError(f"it holds a {record.origin}, not word vectors")
@@ -110,15 +119,28 @@ class _Importer:
         for part in ("vocabulary", "trainables"):  # gensim 3
             if part in state:
                 state = self._attributes(state.pop(part), f"{stem}.{part}") | state
-        if "vectors_lockf" in state:
-            vars(wv)["vectors_lockf"] = plain(state.pop("vectors_lockf"))
+        for name in "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf":
+            if state.get(name) is not None:
+                vars(wv)[name] = plain(state.pop(name))
         state = _plain_attributes(state)
         if state.get("syn1neg") is not None:  # gensim's add_vectors leaves it short
             state["syn1neg"] = grown(state["syn1neg"], len(vars(wv)["index_to_key"]))
         state["random"] = np.random.RandomState(state.get("seed"))
-        return rebuild([MODEL], state | {"wv": wv})
+        return rebuild([FASTTEXT if "bucket" in vars(wv) else MODEL], state | {"wv": wv})
 
-    def _vectors(self, state: dict[str, Any]) -> SaveLoad:
+    def _subword_vectors(self, state: dict[str, Any]) -> SaveLoad:
+        if state.get("compatible_hash") is not True or state.pop("hash2index", None):
+            raise OtherModel("FastText (from before gensim 3.8, or with its old hash)")
+        for name in "vectors_vocab_lockf", "vectors_ngrams_lockf":
+            state.setdefault(name, np.ones(1, np.float32))
+        # gensim 4 leaves the vectors out.
+        state["vectors"] = np.zeros((0, state["vector_size"]), np.float32)
+        wv: Any = self._vectors(state, FASTTEXT_VECTORS)
+        if wv.vectors_vocab is not None:
+            wv.adjust_vectors()
+        return cast(SaveLoad, wv)
+
+    def _vectors(self, state: dict[str, Any], kind: str = VECTORS) -> SaveLoad:
         if "vectors" not in state:
             raise ValueError("its vectors were left out, or it is from before gensim 3.3")
         if "index2word" in state:  # gensim 3
@@ -132,7 +154,24 @@ class _Importer:
         rows, size = state["vectors"].shape
         if rows not in (0, len(keys)):
             raise ValueError(f"it has {len(keys)} keys for {rows} vectors")
-        return rebuild([VECTORS], state | {"index_to_key": list(keys), "vector_size": size})
+        return rebuild([kind], state | {"index_to_key": list(keys), "vector_size": size})
+
+
+def _phrases(state: dict[str, Any]) -> SaveLoad:
+    scoring = state.pop("scoring", "default")
+    if not isinstance(scoring, str):
+        module, _, name = scoring.origin.rpartition(".")
+        scoring = f"{module.replace('gensim.', 'fastw2v.', 1)}:{name}"
+    state = _plain_attributes(state) | {"scoring": scoring}
+    if isinstance(delimiter := state["delimiter"], bytes):  # gensim 3
+        state["delimiter"] = delimiter.decode()
+        state["connector_words"] = frozenset(w.decode() for w in state.pop("common_terms", ()))
+        if "vocab" in state:
+            state["vocab"] = {key.decode(): count for key, count in state["vocab"].items()}
+        else:  # the score may come after a count
+            scores = state["phrasegrams"].items()
+            state["phrasegrams"] = {delimiter.join(k).decode(): np.ravel(v)[-1] for k, v in scores}
+    return rebuild([PHRASES if "vocab" in state else FROZEN_PHRASES], state)
 
 
 def _expandos(words: list[dict[str, Any]]) -> dict[str, Array]:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import sys
 import time
 import warnings
@@ -12,10 +11,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fastw2v._files import is_plain, name_of, read_block, reading, writing
+from fastw2v._files import is_plain, name_of, read_block, reading, watched_reading, writing
 from fastw2v._formats.tensors import TensorReader, write_tensors
 from fastw2v._formats.values import STATE, Decoder, Encoder
-from fastw2v._types import File
+from fastw2v._types import Array, File
 from fastw2v._version import __version__
 
 logger = logging.getLogger("fastw2v.utils")
@@ -47,19 +46,15 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
         separately, sep_limit, pickle_protocol
             Accepted as in gensim; there are no side files and no pickle.
         """
-        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-        encoder = Encoder(lambda value: _describe(value, ignored))
-        try:
-            state = json.dumps(encoder.encode(self, ""), separators=(",", ":"))
-        except RecursionError:
-            raise TypeError("cannot save an attribute that contains itself; use ignore=") from None
-        tensors = {**encoder.tensors, STATE: np.frombuffer(state.encode(), np.uint8)}
+        tensors = tensors_of(self, {ignore} if isinstance(ignore, str) else set(ignore))
         with writing(fname_or_handle, sync=True) as stream:
             write_tensors(stream, tensors, {"format": "fastw2v", "version": str(FORMAT_VERSION)})
         logger.info("saved %s", name_of(fname_or_handle))
 
     @classmethod
-    def load(cls: type[Saved], fname: File, mmap: str | None = None) -> Saved:
+    def load(
+        cls: type[Saved], fname: File, mmap: str | None = None, *, progress: bool | None = None
+    ) -> Saved:
         """Open a file written by `save`, here or in gensim 3.3 to 4.4. No code in it is run.
 
         Parameters
@@ -67,25 +62,37 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
         fname : path, URL or open binary file
         mmap : {None, "r", "c"}
             Map the arrays of a local, uncompressed file: read-only, or copied on write.
+        progress : bool, optional
+            Show a bar. By default, a long job has one in a terminal or notebook.
         """
         name = name_of(fname)
         if mmap not in (None, "r", "c"):
             raise ValueError(f"mmap must be None, 'r' or 'c', not {mmap!r}")
         if mmap and not is_plain(fname):
             raise OSError(f"mmap needs the path of a local, uncompressed file, not {name}")
-        with reading(fname) as stream:
+        with reading(fname) as stream, watched_reading("Loading", [fname], progress):
             start = read_block(stream, 9, name)
             if isinstance(start, str):
                 raise TypeError(f"{name} must be opened in binary mode")
             # A header's length is below 2 ** 32, and a pickle never starts with these zeros.
             if start[4:] == b"\0\0\0\0{":
-                size = os.fstat(stream.fileno()).st_size if is_plain(fname) else 0
-                loaded = _load_native(TensorReader(stream, name, start, size or None), mmap)
+                loaded = _load_native(TensorReader(fname, stream, start), mmap)
             else:
                 from fastw2v._formats.gensim_models import load_gensim  # it imports this module
 
                 loaded = load_gensim(fname, start + read_block(stream, -1, name), mmap)
         return cast(Saved, loaded)
+
+    @classmethod
+    def _load_one_of(cls, kind: type[Saved], fname: File, mmap: Any, progress: Any) -> Any:
+        """`load`, refusing anything but a `kind`."""
+        loaded = SaveLoad.load(fname, mmap, progress=progress)
+        if not isinstance(loaded, kind):
+            found = type(loaded).__name__
+            raise AttributeError(
+                f"{name_of(fname)} holds {found}, not {kind.__name__}; use {found}.load"
+            )
+        return loaded
 
     def add_lifecycle_event(
         self, event_name: str, log_level: int = logging.INFO, **event: Any
@@ -107,6 +114,16 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
         vars(self).update(state)
 
 
+def tensors_of(root: SaveLoad, ignored: set[str]) -> dict[str, Array]:
+    """What `save` writes. The arrays are not copied."""
+    encoder = Encoder(lambda value: _describe(value, ignored))
+    try:
+        state = json.dumps(encoder.encode(root, ""), separators=(",", ":"))
+    except RecursionError:
+        raise TypeError("cannot save an attribute that contains itself; use ignore=") from None
+    return {**encoder.tensors, STATE: np.frombuffer(state.encode(), np.uint8)}
+
+
 def _describe(value: object, ignored: set[str]) -> tuple[list[str], dict[str, Any]] | None:
     if not isinstance(value, SaveLoad):
         return None
@@ -118,11 +135,17 @@ def _describe(value: object, ignored: set[str]) -> tuple[list[str], dict[str, An
     return names, state | dict.fromkeys(ignored & state.keys())
 
 
-def _find_class(name: str) -> type[SaveLoad] | None:
+def imported(name: str) -> Any:
+    """What `module:name` stands for; None unless that module is already imported."""
     module, _, path = name.partition(":")
     found: Any = sys.modules.get(module)
     for part in path.split("."):
         found = getattr(found, "__dict__", {}).get(part)  # getattr could start a lazy import
+    return found
+
+
+def _find_class(name: str) -> type[SaveLoad] | None:
+    found = imported(name)
     return found if isinstance(found, type) and issubclass(found, SaveLoad) else None
 
 

@@ -19,4 +19,12 @@ def train_batch(
     rates: tuple[float, float],
     seed: int,
     losses: Array | None = None,
-) -> tuple[int, float, bool]: ...
+) -> tuple[int, float, int, bool]: ...
+def train_cells(
+    state: Array,
+    cells: Array,
+    mirrored: bool,
+    size: int,
+    rate: float,
+    locks: Array | None,
+) -> float: ...

@@ -31,6 +31,7 @@ cdef struct Block:
     bint measure
     bint diverged
     double loss
+    size_t predictions            # that `loss` covers
 
 
 cdef inline vec sigmoid(vec x) noexcept nogil:
@@ -147,10 +148,10 @@ cdef inline void pass_over_tile(
 
 
 cdef inline void pass_over(
-    bint updating, Block* block, float** outputs, size_t left, size_t count, size_t size
+    bint updating, Block* block, float* cells, float** outputs, size_t left, size_t count,
+    size_t size,
 ) noexcept nogil:
     """Score the inputs against the outputs, or update both, a tile at a time."""
-    cdef float* cells = &block.steps[0] if updating else &block.scores[0]
     while left >= WIDTH:
         pass_over_tile(updating, block, cells, outputs, count, size, WIDTH)
         cells, outputs, left = cells + TILE, outputs + WIDTH, left - WIDTH
@@ -213,7 +214,7 @@ cdef inline void train_block(
     for first from 0 <= first < total by TILES * WIDTH:
         width = min(total - first, <size_t>TILES * WIDTH)
         tiles = (width + WIDTH - 1) // WIDTH
-        pass_over(False, block, outputs + first, width, count, size)
+        pass_over(False, block, block.scores, outputs + first, width, count, size)
         if not take_steps(block, labels + first, tiles, count):
             block.diverged = True  # before the update, so that a NaN cannot spread
             return
@@ -221,4 +222,4 @@ cdef inline void train_block(
             block.loss += loss_of(block.scores + tile * TILE, labels + first + tile * WIDTH,
                                   count, min(width - tile * WIDTH, <size_t>WIDTH))
         if block.learn:
-            pass_over(True, block, outputs + first, width, count, size)
+            pass_over(True, block, block.steps, outputs + first, width, count, size)

@@ -1,6 +1,7 @@
 # What each instruction set's module holds. setup.py builds it once per set.
 
 include "../_inner.pyx"
+include "glove.pxi"
 include "search.pxi"
 
 from fastw2v._kernels.simd cimport cpu_has_avx2, cpu_has_avx512

@@ -2,6 +2,8 @@
  *
  * A "tail" is the first n floats of a vector, 0 < n < LANES; the other lanes load as zero.
  * v_sums turns LANES vectors into one, whose lane i is the sum of the lanes of v[i].
+ * v_sum adds the lanes of one vector.
+ * v_rsqrt is 1 / sqrt, to at least 11 bits.
  * v_hold keeps a variable in a register.
  * v_below is false if any lane is NaN. */
 #ifndef FASTW2V_SIMD_H
@@ -60,6 +62,11 @@ OP vec sums4(const vec *v) {
     return v_add(X86(shuffle)(a, b, 0x44), X86(shuffle)(a, b, 0xEE));
 }
 
+OP float sum4(__m128 v) {
+    v = _mm_add_ps(v, _mm_movehl_ps(v, v));
+    return _mm_cvtss_f32(_mm_add_ss(v, _mm_shuffle_ps(v, v, 1)));
+}
+
 OP void store_tail4(float *p, __m128 v, int n) {
     if (n & 2) _mm_storel_pi((__m64 *)p, v);
     if (n & 1) _mm_store_ss(p + (n & 2), n & 2 ? _mm_movehl_ps(v, v) : v);
@@ -67,6 +74,8 @@ OP void store_tail4(float *p, __m128 v, int n) {
 
 #if LANES == 16
 #define v_fma X86(fmadd)
+#define v_rsqrt X86(rsqrt14)
+#define v_sum X86(reduce_add)
 #define v_load_tail(p, n) _mm512_maskz_loadu_ps((__mmask16)((1 << (n)) - 1), p)
 #define v_store_tail(p, v, n) _mm512_mask_storeu_ps(p, (__mmask16)((1 << (n)) - 1), v)
 #define v_below(a, b) (_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) == 0xFFFF)
@@ -79,6 +88,8 @@ OP vec v_sums(const vec *v) {
 
 #elif LANES == 8
 #define v_fma X86(fmadd)
+#define v_rsqrt X86(rsqrt)
+#define v_sum(v) sum4(_mm_add_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1)))
 #define v_below(a, b) (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)) == 0xFF)
 OP vec v_load_tail(const float *p, int n) {
     __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
@@ -100,6 +111,8 @@ OP vec v_sums(const vec *v) {
 #define v_load_tail(p, n) _mm_setr_ps((p)[0], (n) > 1 ? (p)[1] : 0, (n) > 2 ? (p)[2] : 0, 0)
 #define v_store_tail store_tail4
 #define v_below(a, b) (_mm_movemask_ps(_mm_cmplt_ps(a, b)) == 0xF)
+#define v_rsqrt X86(rsqrt)
+#define v_sum sum4
 #define v_sums sums4
 #endif
 
@@ -128,6 +141,8 @@ typedef float32x4_t vec;
 #define v_min vminq_f32
 #define v_max vmaxq_f32
 #define v_sqrt vsqrtq_f32
+#define v_rsqrt(v) v_div(v_splat(1), v_sqrt(v))
+#define v_sum vaddvq_f32
 #define v_fma(a, b, c) vfmaq_f32(c, a, b)
 #define v_below(a, b) (vminvq_u32(vcltq_f32(a, b)) != 0)
 #define v_sums(v) vpaddq_f32(vpaddq_f32((v)[0], (v)[1]), vpaddq_f32((v)[2], (v)[3]))
@@ -158,6 +173,8 @@ typedef float vec;
 #define v_min fminf
 #define v_max fmaxf
 #define v_sqrt sqrtf
+#define v_rsqrt(v) (1 / sqrtf(v))
+#define v_sum(v) (v)
 #define v_fma(a, b, c) ((a) * (b) + (c))
 #define v_below(a, b) ((a) < (b))
 #define v_sums(v) (*(v))

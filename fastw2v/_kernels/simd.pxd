@@ -21,6 +21,8 @@ cdef extern from "simd.h" nogil:
     vec v_min(vec a, vec b)
     vec v_max(vec a, vec b)
     vec v_sqrt(vec a)
+    vec v_rsqrt(vec a)
+    float v_sum(vec a)
     vec v_fma(vec a, vec b, vec c)
     vec v_sums(const vec* v)
     bint v_below(vec a, vec b)

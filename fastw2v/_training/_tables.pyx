@@ -27,15 +27,19 @@ def alias_table(weights):
     return table
 
 
-def huffman_paths(counts):
+def huffman_paths(counts, bint fasttext=False):
     """Each word's path from the root of an optimal tree, whose inner nodes count up to the root.
 
-    Returns where each path starts, and the inner nodes and the branches of all paths.
+    Returns where each path starts, and the inner nodes and the branches of all paths. With
+    `fasttext`, ties and branches go as in fastText, whose files hold the weights but not the tree.
     """
     cdef Py_ssize_t words = len(counts), root = 2 * words - 2
     if words < 1:
         raise ValueError("a tree needs at least one word")
-    cdef int64_t[::1] leaves = np.argsort(counts, kind="stable").astype(np.int64)
+    if fasttext:
+        counts = np.maximum(counts, 1.0)  # its ties would make a chain of unseen words
+    order = np.argsort(-counts, kind="stable")[::-1] if fasttext else counts.argsort(kind="stable")
+    cdef int64_t[::1] leaves = order.astype(np.int64)
     cdef double[::1] weight = np.concatenate([counts, np.zeros(words)])
     cdef int64_t[::1] parent = np.zeros(root + 1, np.int64), depth = np.zeros(root + 1, np.int64)
     cdef uint8_t[::1] branch = np.zeros(root + 1, np.uint8)
@@ -44,11 +48,15 @@ def huffman_paths(counts):
     cdef Py_ssize_t node, child, side, leaf = 0, inner = words
     for node in range(words, root + 1):
         for side in range(2):
-            if leaf < words and (inner == node or weight[leaves[leaf]] <= weight[inner]):
+            if leaf < words and (
+                inner == node
+                or weight[leaves[leaf]] < weight[inner]
+                or (weight[leaves[leaf]] == weight[inner] and not fasttext)
+            ):
                 child, leaf = leaves[leaf], leaf + 1
             else:
                 child, inner = inner, inner + 1
-            parent[child], branch[child] = node, side
+            parent[child], branch[child] = node, side ^ fasttext
             weight[node] += weight[child]
     for node in range(root - 1, -1, -1):
         depth[node] = depth[parent[node]] + 1

@@ -1,11 +1,16 @@
 """Everything that the compiled loop reads, checked once so that the loop can trust it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from fastw2v._arrays import aligned_empty
+from fastw2v._corpus.subwords import Ngrams
 from fastw2v._training._tables import alias_table
+from fastw2v._training.groups import Groups, group_rows
 from fastw2v._training.memo import Memo
 from fastw2v._training.settings import Settings
 from fastw2v._training.sharing import TICK, Weights, share_out
@@ -17,6 +22,8 @@ FRESH_DRAWS = 400
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
 SHARED_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
+POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
+MAX_SOFTMAX = 20_000  # words
 
 
 @dataclass(frozen=True)
@@ -29,12 +36,33 @@ class Plan:
     locks: Array | None
     noise: Array | None
     paths: Paths | None
+    groups: Groups | None  # for FastText, whose `vectors` are their means
+    tables: tuple[Array, ...]  # the rows that those stand for
+    most_unseen: int  # steps that a window may hold back
     learn: bool
-    measure: bool
+    measure_every: int  # the loss is measured at one position in this many; a power of two
     share: int  # the most context words in one skip-gram block
     reuse: int = 1  # how often each noise word drawn is used
     tick: int = TICK
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
+
+    @property
+    def matrices(self) -> list[Weights]:
+        every = self.vectors, self.word_outputs, self.node_outputs
+        return [weights for weights in every if weights is not None]
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """The loop may run only inside this, which loads FastText's means and stores them."""
+        if self.groups is None:
+            yield
+            return
+        self.vectors.array[:] = before = self.groups.means(*self.tables)
+        try:
+            yield
+        finally:
+            if self.learn:
+                self.groups.hand_back(np.subtract(self.vectors.array, before, before), *self.tables)
 
     def after(self, tokens: int) -> "Plan":
         """The plan for a batch that follows this many tokens.
@@ -58,6 +86,9 @@ class Arrays(NamedTuple):
     syn1neg: Array | None
     syn1: Array | None
     paths: Paths | None
+    ngrams: Ngrams | None = None
+    ngram_vectors: Array | None = None
+    ngram_locks: Array | None = None
 
 
 def noise_weights(counts: Array, exponent: float) -> Array:
@@ -80,14 +111,18 @@ def _noise(counts: Array, exponent: float) -> tuple[Array, Array]:
 def _uses(counts: Array, keep: Array, paths: Paths | None) -> tuple[Array, Array]:
     """The share of positions that hold each word, and that visit each node of the tree."""
     kept = counts * (keep + 1.0)
-    words = kept / max(kept.sum(), 1)
+    words = kept / max(kept.sum(), 1) + 1e-18  # a word that was never counted may yet occur
     if paths is None:
         return words, words[:0]
     return words, np.bincount(paths.steps >> 1, words.repeat(np.diff(paths.starts)))
 
 
+def _ngram_uses(frequency: Array, ngrams: Ngrams) -> Array:
+    return np.bincount(ngrams.buckets, frequency.repeat(np.diff(ngrams.starts)))
+
+
 def make_plan(
-    settings: Settings, arrays: Arrays, rate: float | None, measure: bool, memo: Memo
+    settings: Settings, arrays: Arrays, rate: float | None, measure_every: int, memo: Memo
 ) -> Plan:
     """Plan to train at rates up to `rate`, or with None only to measure the loss."""
     rows, paths, learn = len(arrays.counts), arrays.paths, rate is not None
@@ -95,12 +130,29 @@ def make_plan(
     contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
     pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
 
-    def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
-        checked = _checked(name, array, (rows, settings.vector_size), learn)
-        return share_out(checked, uses, pairs * (rate or 0), settings.workers)
+    def checked(name: str, array: Array | None, rows: int) -> Array:
+        return checked_matrix(name, array, (rows, settings.vector_size), learn)
 
-    vectors = weights("wv.vectors", arrays.vectors, rows, frequency * contexts, USUAL_PAIRS)
-    word_outputs = node_outputs = noise = None
+    def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
+        return share_out(checked(name, array, rows), uses, pairs, rate or 0, settings.workers)
+
+    if {len(arrays.keep), *(len(t.starts) - 1 for t in (paths, arrays.ngrams) if t)} != {rows}:
+        raise RuntimeError("the vocabulary changed in another thread")
+    locks, ngram_locks = _all_locks(arrays) if learn else (None, None)
+    word_outputs = node_outputs = noise = groups = None
+    tables: tuple[Array, ...] = ()
+    if (ngrams := arrays.ngrams) is None:
+        vectors = weights("wv.vectors", arrays.vectors, rows, frequency * contexts, USUAL_PAIRS)
+    else:
+        own = checked("wv.vectors_vocab", arrays.vectors, rows)
+        tables = own, checked("wv.vectors_ngrams", arrays.ngram_vectors, ngrams.bucket)
+        groups = memo(group_rows, ngrams, locks, ngram_locks)
+        locks, means = groups.locks, aligned_empty((len(groups.sizes), settings.vector_size))
+        uses = memo(_ngram_uses, frequency, groups.of_words)  # once for a word's whole stay
+        vectors = weights("the means", means, len(means), uses, contexts * USUAL_PAIRS)
+    if settings.softmax:  # it uses every row, but moves each by little more than its frequency
+        uses = np.maximum(2 * frequency, 1 / TICK)
+        word_outputs = weights("syn1neg", arrays.syn1neg, rows, uses, pairs)
     if settings.negative:
         drawn, noise = memo(_noise, arrays.counts, settings.ns_exponent)
         uses = frequency + settings.negative * drawn
@@ -108,24 +160,25 @@ def make_plan(
     if paths is not None:
         nodes = max(paths.nodes, 1 if arrays.syn1 is None else len(arrays.syn1), 1)
         node_outputs = weights("syn1", arrays.syn1, nodes, visits, pairs)
-    if len(arrays.keep) != rows or (paths is not None and len(paths.starts) != rows + 1):
-        raise RuntimeError("the vocabulary changed in another thread")
     return Plan(
         settings=settings,
         vectors=vectors,
         word_outputs=word_outputs,
         node_outputs=node_outputs,
         keep=arrays.keep,
-        locks=_locks(arrays.locks, rows) if learn else None,
+        locks=locks,
         noise=noise,
         paths=paths,
+        groups=groups,
+        tables=tables,
+        most_unseen=int(POOLED_RATE / max(rate or 0, 0.01)),
         learn=learn,
-        measure=measure,
+        measure_every=measure_every,
         share=max(1, int(SHARED_RATE / max(rate or 0, 0.01))),
     )
 
 
-def _checked(name: str, array: Array | None, shape: tuple[int, int], writable: bool) -> Array:
+def checked_matrix(name: str, array: Array | None, shape: tuple[int, int], writable: bool) -> Array:
     """A view of `array` that is safe for the kernels. Nobody else can reshape a view."""
     if array is None or array.shape != shape:
         raise ValueError(
@@ -139,8 +192,19 @@ def _checked(name: str, array: Array | None, shape: tuple[int, int], writable: b
     return array.view()
 
 
-def _locks(factors: Array, rows: int) -> Array | None:
+def _all_locks(arrays: Arrays) -> tuple[Array | None, Array | None]:
+    """The lock factors of the words' rows and of any n-grams' rows; None if all are 1."""
+    tables = [(arrays.locks, len(arrays.counts))]
+    if arrays.ngrams is not None:
+        tables.append((np.asarray(arrays.ngram_locks), arrays.ngrams.bucket))
+    if all((checked_locks(factors) == 1).all() for factors, _ in tables):
+        return None, None
+    words, *ngrams = (np.resize(checked_locks(factors), rows) for factors, rows in tables)
+    return words, ngrams[0] if ngrams else None
+
+
+def checked_locks(factors: Array) -> Array:
     factors = np.asarray(factors, np.float32).ravel()
     if not len(factors) or not np.isfinite(factors).all():
         raise ValueError("wv.vectors_lockf must hold at least one number, and only finite ones")
-    return None if (factors == 1).all() else np.resize(factors, rows)
+    return factors

@@ -9,6 +9,7 @@ from fastw2v._threads import usable_cores
 MAX_VECTOR_SIZE = 1 << 20
 MAX_NEGATIVE = 100_000
 MAX_WORKERS = 4096
+DEFAULT_NEGATIVE = 5
 
 
 def worker_count(workers: Any) -> int:
@@ -16,38 +17,71 @@ def worker_count(workers: Any) -> int:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Basics:
+    """What every kind of model has."""
+
     vector_size: int
+    window: int
+    seed: int | None
+    workers: int
+
+    @classmethod
+    def of(cls, model: Any) -> "Basics":
+        """Read the settings from a model's attributes, which users may change at any time."""
+        return Basics(
+            vector_size=whole_number("vector_size", model.vector_size, 1, MAX_VECTOR_SIZE),
+            # A huge window is a common way to say "the whole sentence".
+            window=min(whole_number("window", model.window, 1), 1 << 30),
+            seed=None if model.seed is None else whole_number("seed", model.seed, 0, 2**32 - 1),
+            workers=worker_count(model.workers),
+        )
+
+
+@dataclass(frozen=True)
+class Settings(Basics):
+    """Those of Word2Vec and FastText."""
+
     sg: bool
     hs: bool
     negative: int
+    softmax: bool
     ns_exponent: float
     cbow_mean: bool
-    window: int
     shrink_windows: bool
     sample: float
-    seed: int | None
-    workers: int
     batch_words: int
 
     @classmethod
     def of(cls, model: Any) -> "Settings":
-        """Read the settings from a model's attributes, which users may change at any time."""
-        settings = cls(
-            vector_size=whole_number("vector_size", model.vector_size, 1, MAX_VECTOR_SIZE),
+        hs, softmax = (bool(whole_number(n, getattr(model, n), 0)) for n in ("hs", "softmax"))
+        negative = whole_number("negative", model.negative, 0, MAX_NEGATIVE)
+        if not (hs or negative or softmax):
+            raise ValueError("hs and negative are both 0, so nothing would train; set one of them")
+        if softmax and (hs or negative not in (0, DEFAULT_NEGATIVE)):
+            raise ValueError("softmax=True replaces the other losses; leave out hs= and negative=")
+        return cls(
+            **vars(Basics.of(model)),
             sg=bool(whole_number("sg", model.sg, 0)),
-            hs=bool(whole_number("hs", model.hs, 0)),
-            negative=whole_number("negative", model.negative, 0, MAX_NEGATIVE),
+            hs=hs,
+            negative=0 if softmax else negative,
+            softmax=softmax,
             ns_exponent=real_number("ns_exponent", model.ns_exponent),
             cbow_mean=bool(whole_number("cbow_mean", model.cbow_mean, 0)),
-            # A huge window is a common way to say "the whole sentence".
-            window=min(whole_number("window", model.window, 1), 1 << 30),
             shrink_windows=bool(model.shrink_windows),
             sample=real_number("sample", model.sample or 0, 0),
-            seed=None if model.seed is None else whole_number("seed", model.seed, 0, 2**32 - 1),
-            workers=worker_count(model.workers),
             batch_words=min(whole_number("batch_words", model.batch_words, 1), 1 << 22),
         )
-        if not (settings.hs or settings.negative):
-            raise ValueError("hs and negative are both 0, so nothing would train; set one of them")
-        return settings
+
+
+@dataclass(frozen=True)
+class GloVeSettings(Basics):
+    x_max: float
+    memory: int  # bytes
+
+    @classmethod
+    def of(cls, model: Any) -> "GloVeSettings":
+        return cls(
+            **vars(Basics.of(model)),
+            x_max=real_number("x_max", model.x_max, 1e-9),
+            memory=int(real_number("memory", model.memory, 0.001) * 2**30),
+        )

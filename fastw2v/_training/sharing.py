@@ -13,7 +13,7 @@ from fastw2v._types import Array
 TICK = 32  # positions between two merges of the busiest rows; a power of two
 HORIZON = 4096  # positions that all threads together may train between two merges of any row
 FEWEST_USES = 4  # between two merges, for a copy to repay its cost
-UNSEEN_RATE = 10.0  # the summed rate of all threads' steps on a row between two merges
+UNSEEN_RATE = 10.0  # the summed rate of all replicas' steps on a row between two merges
 MOST_DAMPED = 0.01  # as a share of all rows
 
 
@@ -21,6 +21,7 @@ class Weights(NamedTuple):
     """A matrix and its private rows. matrix.pxd describes the fields."""
 
     array: Array
+    load: Array  # the pairs that train each row at an average position
     slots: Array | None = None
     first: int = 0
     busy: Array | None = None
@@ -28,24 +29,34 @@ class Weights(NamedTuple):
     due: Array | None = None
 
 
-def share_out(array: Array, uses: Array, rate: float, workers: int) -> Weights:
-    """`uses` is how often a position uses each row, and `rate` the summed rate of one use."""
+def safe_periods(load: Array) -> Array:
+    """How long each row may go between merges, in positions of all replicas times the rate."""
+    return UNSEEN_RATE / load
+
+
+def gains(longest: Array, period: float) -> Array:
+    """The share of its change that each row hands back. It is 1 unless the period is unsafe."""
+    return longest / np.maximum(longest, period)
+
+
+def share_out(array: Array, uses: Array, pairs: int, rate: float, workers: int) -> Weights:
+    """`uses` is how often a position uses each row, and each use trains it with `pairs` pairs."""
+    shared = Weights(array, uses * pairs)
     if workers == 1 or rate <= 0:
-        return Weights(array)
+        return shared
     periods = TICK << np.arange(max(1, (HORIZON // workers // TICK).bit_length()))
     busy = np.flatnonzero(uses * periods[-1] >= FEWEST_USES)
     busy = busy[np.argsort(-uses[busy], kind="stable")].astype(np.int32)
-    longest = UNSEEN_RATE / (uses[busy] * rate * workers)  # each row's longest safe period
+    longest = safe_periods(shared.load[busy]) / (rate * workers)
 
     # A row that is too busy even for one tick hands back only part of its change. A few such rows
     # have steps to spare, but a model with many would learn more slowly, so there they stay shared.
     if (too_busy := np.count_nonzero(longest < TICK)) > MOST_DAMPED * len(array):
         busy, longest = busy[too_busy:], longest[too_busy:]
     if not len(busy):
-        return Weights(array)
-    gains = np.minimum(1, longest / TICK).astype(np.float32)
+        return shared
     due = np.append(np.searchsorted(longest, periods[1:]), len(busy)).astype(np.int32)
     first = int(busy.min())
     slots = np.full(busy.max() - first + 2, -1, np.int32)
     slots[busy - first] = np.arange(len(busy))
-    return Weights(array, slots, first, busy, gains, due)
+    return Weights(*shared[:2], slots, first, busy, gains(longest, TICK).astype(np.float32), due)

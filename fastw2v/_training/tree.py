@@ -23,11 +23,11 @@ def _per_word(starts: Array, nodes: Array, codes: Array) -> tuple[Array, Array]:
     return split_rows(nodes.astype(np.uint32), starts), split_rows(codes, starts)
 
 
-def build_tree(counts: Array) -> tuple[Array, Array]:
+def build_tree(counts: Array, fasttext: bool = False) -> tuple[Array, Array]:
     """Each word's `point` and `code` in a Huffman tree."""
     if not len(counts):
         return np.empty(0, object), np.empty(0, object)
-    return _per_word(*huffman_paths(counts))
+    return _per_word(*huffman_paths(counts, fasttext))
 
 
 def has_path(points: Array) -> Array:

@@ -40,3 +40,8 @@ class UnknownKeyError(KeyError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KeyError, (str(self),)  # without the vocabulary
+
+
+def printable(key: Key) -> str:
+    """The key as text, with escapes for what would move a cursor or break a line."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(key))

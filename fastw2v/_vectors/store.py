@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastw2v._arrays import aligned_empty, grown
+from fastw2v._arrays import grown, with_random_rows
 from fastw2v._checks import Moved, whole_number
 from fastw2v._corpus.vocabulary import by_falling_count
 from fastw2v._formats.native import SaveLoad
@@ -34,6 +34,7 @@ class VectorStore(SaveLoad):
     vectors_norm = Moved("get_normed_vectors()")
     syn0 = Moved("vectors")
     next_index = 0
+    _locks: tuple[str, ...] = ("vectors_lockf",)  # arrays that may have a lock factor for each row
 
     def __init__(
         self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: object = None
@@ -274,32 +275,23 @@ class VectorStore(SaveLoad):
 
     def resize_vectors(self, seed: int | None = 0) -> None:
         """Give `vectors` one row a key. New rows are uniform within 1 / vector_size of zero."""
-        old, size = self.vectors, self.vector_size
-        kept = min(len(old), len(self))
-        vectors = aligned_empty((len(self), size))
-        if kept:
-            vectors[:kept] = old[:kept]
-        bits = np.random.PCG64(seed)
-        bits.advance((kept * size + 1) // 2)  # past the numbers that the kept rows started from
-        fresh = np.random.Generator(bits).random(dtype=np.float32, out=vectors[kept:])
-        fresh *= 2
-        fresh -= 1
-        fresh /= size
-        self.vectors, self.norms = vectors, None
+        kept = min(len(self.vectors), len(self))
+        self.vectors = with_random_rows(self.vectors, (len(self), self.vector_size), seed)
+        self.norms = None
         self._extend_locks(kept, len(self))
         self.allocate_vecattrs()
 
-    def _row_locks(self, rows: int) -> Array | None:
-        """Each row's lock factor, if the rows have factors of their own."""
-        locks = getattr(self, "vectors_lockf", None)
-        if locks is None or not rows or (np.size(locks) == 1 and rows > 1):
-            return None
-        return np.asarray(locks) if np.shape(locks) == (rows,) else np.resize(locks, rows)
+    def _row_locks(self, rows: int) -> Iterator[tuple[str, Array]]:
+        """Each row's lock factor, for each array in which the rows have factors of their own."""
+        for name in self._locks:
+            locks = getattr(self, name, None)
+            if locks is not None and rows and (np.size(locks) > 1 or rows == 1):
+                yield name, locks if np.shape(locks) == (rows,) else np.resize(locks, rows)
 
     def _extend_locks(self, old_rows: int, rows: int) -> None:
-        if rows > old_rows and (locks := self._row_locks(old_rows)) is not None:
-            self.vectors_lockf = grown(locks, rows)
-            self.vectors_lockf[old_rows:] = 1
+        for name, locks in self._row_locks(old_rows) if rows > old_rows else ():
+            setattr(self, name, extended := grown(np.asarray(locks), rows))
+            extended[old_rows:] = 1
 
     def remove_keys(self, keys: Any) -> None:
         """Remove one key or several, keeping the order. Each call copies the rows that remain."""
@@ -318,8 +310,8 @@ class VectorStore(SaveLoad):
     def _keep_rows(self, rows: Array) -> None:
         self.allocate_vecattrs()
         vectors = self._filled_matrix()[rows] if len(self.vectors) else self.vectors
-        if (locks := self._row_locks(len(self))) is not None:
-            self.vectors_lockf = locks[rows] if len(rows) else np.ones(1, np.float32)
+        for name, locks in self._row_locks(len(self)):
+            setattr(self, name, np.asarray(locks)[rows] if len(rows) else np.ones(1, np.float32))
         self.vectors, self.norms, self.next_index = vectors, None, len(rows)
         self.expandos = {attr: values[rows] for attr, values in self.expandos.items()}
         # A new list tells the model that owns these vectors to reorder its output weights.

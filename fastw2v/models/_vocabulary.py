@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fastw2v._checks import real_number, refuse_arguments, whole_number
+from fastw2v._checks import given, real_number, refuse_arguments, whole_number
 from fastw2v._corpus import vocabulary
 from fastw2v._corpus.corpus import Corpus, choose_sentences
 from fastw2v._training.settings import worker_count
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.store import index_of
-from fastw2v.models._weights import Weights
+from fastw2v.models._base import Model
 from fastw2v.models.keyedvectors import KeyedVectors
 
 logger = logging.getLogger("fastw2v.models.word2vec")
@@ -25,7 +25,8 @@ def _optional_limit(name: str, value: Any) -> int | None:
     return None if value is None else whole_number(name, value, 0)
 
 
-class Vocabulary(Weights):
+class Vocabulary(Model):
+    vector_size: int
     workers: int
     encoding: str
     min_count: int
@@ -60,6 +61,7 @@ class Vocabulary(Weights):
         trim_rule: TrimRule | None = None,
         *,
         encoding: str | None = None,
+        progress: bool | None = None,
         **kwargs: Any,
     ) -> None:
         """Count a corpus, choose the words and make their weights. If it fails, nothing changes.
@@ -72,13 +74,16 @@ class Vocabulary(Weights):
             Leave every token's count in `raw_vocab`.
         trim_rule : callable, optional
             `(word, count, min_count)` to `utils.RULE_KEEP`, `RULE_DISCARD` or `RULE_DEFAULT`.
+        encoding, progress : optional
+            For this call, in place of the model's.
         **kwargs
             `min_count`, `sample` and `dry_run`, for `prepare_vocab`.
         """
         refuse_arguments("build_vocab", kwargs.keys() - {"min_count", "sample", "dry_run"})
         self._check_updatable(update)
-        extra: dict[str, Any] = {"encoding": encoding} if encoding else {}  # overrides may lack it
-        with self._all_or_nothing():
+        extra = given(encoding=encoding, progress=progress)  # an override may lack them
+        with self._cluster().all_or_none(), self._all_or_nothing():
+            self._cluster().agree(self._vocabulary_settings() | kwargs | {"update": bool(update)})
             self.corpus_total_words, self.corpus_count = self.scan_vocab(
                 corpus_iterable=corpus_iterable,
                 corpus_file=corpus_file,
@@ -117,6 +122,7 @@ class Vocabulary(Weights):
         trim_rule: TrimRule | None = None,
         *,
         encoding: str | None = None,
+        progress: bool | None = None,
     ) -> tuple[int, int]:
         """Count the tokens into `raw_vocab`, and return the numbers of tokens and sentences."""
         cap = _optional_limit("max_vocab_size", self.max_vocab_size)
@@ -124,7 +130,10 @@ class Vocabulary(Weights):
             if cap:
                 raw, tokens, sentences = vocabulary.count_capped(corpus.as_tokens(), cap, trim_rule)
             else:
-                raw, tokens, sentences = corpus.count()
+                raw, tokens, sentences = corpus.count(self._shown(progress))
+        if (cluster := self._cluster()).size > 1:
+            raw = cluster.leaders(vocabulary.combined(cluster.gathered(raw)))
+            tokens, sentences = cluster.summed(np.array([tokens, sentences], np.int64)).tolist()
         vars(self)["raw_vocab"] = raw
         logger.info(
             "counted %d tokens of %d kinds in %d sentences", tokens, len(raw.keys), sentences
@@ -178,13 +187,25 @@ class Vocabulary(Weights):
         other_model._realign()
         with self._all_or_nothing():
             keys, counts = list(other_model.wv.index_to_key), other_model._word_counts().copy()
-            self.wv = KeyedVectors(self.vector_size)
+            self.wv = self._empty_vectors()
             self._set_words(keys)
             self.wv.expandos["count"] = counts
             self._set_sampling(counts, self.sample or 0)
             self.corpus_count = other_model.corpus_count
             self.corpus_total_words = other_model.corpus_total_words
             self.init_weights()
+
+    def _empty_vectors(self) -> KeyedVectors:
+        return KeyedVectors(self.vector_size)
+
+    def _vocabulary_settings(self) -> dict[str, Any]:
+        names = "min_count", "max_vocab_size", "max_final_vocab", "sorted_vocab", "null_word"
+        return {name: getattr(self, name) for name in names} | self._fingerprint()
+
+    def _fingerprint(self) -> dict[str, Any]:
+        """What two runs must share to be parts of one training."""
+        settings = dict(vars(self._settings()), model=self._stock().__name__)
+        return {name: value for name, value in settings.items() if name != "workers"}
 
     def _check_updatable(self, update: bool) -> None:
         if update and not len(self.wv):
@@ -208,8 +229,9 @@ class Vocabulary(Weights):
             keys, counts = [keys[row] for row in order.tolist()], counts[order]
         # The old weights belong to other words.
         self.wv.vectors, self.wv.expandos = np.zeros((0, self.wv.vector_size), np.float32), {}
-        if np.size(getattr(self.wv, "vectors_lockf", 1)) > 1 and len(self.wv):
-            del self.wv.vectors_lockf
+        for name in self.wv._locks:
+            if np.size(getattr(self.wv, name, 1)) > 1 and len(self.wv):
+                setattr(self.wv, name, np.ones(1, np.float32))
         self._set_words(keys)
         self._alignment = None
         return counts
@@ -230,7 +252,8 @@ class Vocabulary(Weights):
         if isinstance(sentences, Corpus):
             yield sentences
             return
-        chosen = choose_sentences(sentences, corpus_file, encoding or self.encoding)
+        cluster, encoding = self._cluster(), encoding or self.encoding
+        chosen = choose_sentences(sentences, corpus_file, encoding, cluster.rank, cluster.size)
         with Corpus(chosen, worker_count(workers or self.workers), reused) as corpus:
             yield corpus
 

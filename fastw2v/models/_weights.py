@@ -1,69 +1,40 @@
-"""A model's weights: making them, and keeping the output rows in step with the vocabulary."""
+"""The output weights of Word2Vec and FastText, and the plan that hands all weights to the loop."""
 
-import logging
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fastw2v._arrays import grown, zeros
-from fastw2v._corpus.vocabulary import keep_probabilities, keep_thresholds
-from fastw2v._formats.native import SaveLoad
 from fastw2v._training import tree
 from fastw2v._training.memo import Memo
-from fastw2v._training.plan import Arrays, Plan, make_plan, noise_weights
+from fastw2v._training.plan import MAX_SOFTMAX, Arrays, Plan, make_plan, noise_weights
 from fastw2v._training.settings import Settings
 from fastw2v._types import Array
-from fastw2v.models._alignment import Alignment
-from fastw2v.models.keyedvectors import KeyedVectors
-
-logger = logging.getLogger("fastw2v.models.word2vec")
+from fastw2v.models._creation import Creation
 
 
-class Weights(SaveLoad):
-    wv: KeyedVectors
+class Weights(Creation):
     syn1neg: Array
     syn1: Array
     hs: int
     negative: int
     ns_exponent: float
-    vector_size: int
-    _alignment: Alignment | None = None
-    _sampled_at: float | None = None  # the `sample` that gave the words their `sample_int`
+    softmax: bool
+    _outputs = ("syn1neg", "syn1")
 
     @cached_property
     def _memo(self) -> Memo:
         return Memo()
 
-    def prepare_weights(self, update: bool = False) -> None:
-        """Make weights for the prepared vocabulary; with `update`, only for its new words."""
-        if update:
-            self.update_weights()
-        else:
-            self.init_weights()
+    def _settings(self) -> Settings:
+        return Settings.of(self)
 
-    def init_weights(self) -> None:
-        """Give random vectors to the words that have none, and set the output weights to zero."""
-        settings = Settings.of(self)
-        if not len(self.wv.vectors):
-            self.wv.vector_size = self.layer1_size = settings.vector_size
-        self.wv.resize_vectors(settings.seed)
-        for name in ("syn1neg", "syn1"):
-            vars(self).pop(name, None)
-        self._fit_outputs(settings)
-
-    def update_weights(self) -> None:
-        """Add weights for new words, and keep all that was learnt."""
-        settings = Settings.of(self)
-        if not len(self.wv.vectors):
-            raise RuntimeError("there are no weights to update; call build_vocab without update")
-        self._realign()
-        self.wv.resize_vectors(settings.seed)
-        self._fit_outputs(settings)
+    def _build_tree(self) -> tuple[Array, Array]:
+        return tree.build_tree(self._word_counts())
 
     def create_binary_tree(self) -> None:
         """Build a Huffman tree from the counts. If it is a new one, its weights start at zero."""
-        points, codes = tree.build_tree(self._word_counts())
+        points, codes = self._build_tree()
         if getattr(self, "syn1", None) is not None:
             try:
                 unchanged = tree.same(self._flat_tree(), tree.flatten(points, codes))
@@ -102,36 +73,24 @@ class Weights(SaveLoad):
         }
         return report | {"total": sum(report.values())}
 
-    def _word_counts(self) -> Array:
-        counts = self.wv.expandos.get("count")
-        counts = (
-            np.ones(len(self.wv), int)
-            if counts is None
-            else grown(np.asarray(counts), len(self.wv))
-        )
-        numbers = counts.ndim == 1 and counts.dtype.kind in "iuf"
-        if not (numbers and 0 <= counts.min(initial=0) <= counts.max(initial=0) < 2**63):
-            raise ValueError("each word's count must be a number that is 0 or more")
-        return counts
-
     def _tree_paths(self) -> tuple[Array, Array]:
         """Each word's `point` and `code`; None for a word that is not in the tree."""
         none = np.empty(0, object)
         points, codes = (self.wv.expandos.get(attr, none) for attr in ("point", "code"))
         return grown(points, len(self.wv)), grown(codes, len(self.wv))
 
-    def _realign(self) -> None:
-        """Bring `syn1neg` and the words' attributes into step with any edits to `wv`."""
-        outputs = getattr(self, "syn1neg", None)
-        if self._alignment and (moved := self._alignment.follow(self.wv, outputs)) is not outputs:
-            outputs = self.syn1neg = moved
-        self._alignment = Alignment(self.wv, outputs)
-
-    def _fit_outputs(self, settings: Settings) -> None:
+    def _fit_outputs(self) -> None:
         """Give each objective that is on its output weights, for every word."""
+        settings = self._settings()
+        if settings.softmax and len(self.wv) > MAX_SOFTMAX:
+            raise ValueError(
+                f"softmax=True scores every word at every step, so it takes at most "
+                f"{MAX_SOFTMAX:,} words, not {len(self.wv):,}. Use negative=5 instead, or keep "
+                "fewer words with max_final_vocab=."
+            )
         self._realign()
         vars(self.wv).setdefault("vectors_lockf", np.ones(1, np.float32))
-        if settings.negative and getattr(self, "syn1neg", None) is None:
+        if (settings.negative or settings.softmax) and getattr(self, "syn1neg", None) is None:
             self.syn1neg = zeros((len(self.wv), self.wv.vector_size))
         if settings.hs:
             self._fit_tree()
@@ -144,7 +103,7 @@ class Weights(SaveLoad):
             if tree.has_path(points).any() and getattr(self, "syn1", None) is not None:
                 points, codes, self.syn1 = tree.graft(points, codes, self._word_counts(), self.syn1)
             else:
-                points, codes = tree.build_tree(self._word_counts())
+                points, codes = self._build_tree()
                 vars(self).pop("syn1", None)
             wv.expandos.update(point=points, code=codes)
         if getattr(self, "syn1", None) is None:
@@ -154,10 +113,6 @@ class Weights(SaveLoad):
     def _flat_tree(self) -> tree.Paths | None:
         return self._memo(tree.flatten, *self._tree_paths())
 
-    def _set_sampling(self, counts: Array, sample: float) -> None:
-        self.wv.expandos["sample_int"] = keep_thresholds(keep_probabilities(counts, sample))
-        self._sampled_at = sample
-
     def _keep_thresholds(self, counts: Array, sample: float) -> Array:
         """`sample_int`, which users may edit. It is worked out again when `sample` changes."""
         if self._sampled_at != sample or len(self.wv.expandos.get("sample_int", ())) != len(counts):
@@ -165,9 +120,12 @@ class Weights(SaveLoad):
         keep = np.asarray(self.wv.expandos["sample_int"])
         return np.array(keep if keep.dtype == np.uint32 else keep.clip(0, 2**32 - 1), np.uint32)
 
-    def _make_plan(self, settings: Settings, rate: float | None, measure: bool) -> Plan:
-        """A plan on the present arrays. Those of another type or order are converted."""
-        self._fit_outputs(settings)
+    def _make_plan(self, settings: Settings, rate: float | None, measure_every: int) -> Plan:
+        return make_plan(settings, self._arrays(settings, rate), rate, measure_every, self._memo)
+
+    def _arrays(self, settings: Settings, rate: float | None) -> Arrays:
+        """The present arrays. Those of another type or order are converted."""
+        self._fit_outputs()
         for owner, name in (self.wv, "vectors"), (self, "syn1neg"), (self, "syn1"):
             if (array := getattr(owner, name, None)) is not None:
                 setattr(owner, name, np.require(array, np.float32, ["C", "A"]))
@@ -179,17 +137,4 @@ class Weights(SaveLoad):
             keep = self._keep_thresholds(counts, settings.sample)
         outputs = getattr(self, "syn1neg", None), getattr(self, "syn1", None)
         paths = self._flat_tree() if settings.hs else None
-        arrays = Arrays(counts, keep, self.wv.vectors, self.wv.vectors_lockf, *outputs, paths)
-        return make_plan(settings, arrays, rate, measure, self._memo)
-
-    def __getstate__(self) -> dict[str, Any]:
-        if "wv" in vars(self) and isinstance(self.wv, KeyedVectors):
-            self._realign()
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_alignment", "_memo")
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if hasattr(state.get("wv"), "index_to_key"):
-            self._realign()
+        return Arrays(counts, keep, self.wv.vectors, self.wv.vectors_lockf, *outputs, paths)

@@ -9,11 +9,11 @@ import numpy as np
 
 from fastw2v._arrays import grown
 from fastw2v._checks import real_number, token_list, whole_number
-from fastw2v._files import lacks_last_newline, writing
+from fastw2v._files import lacks_last_newline, watched_reading, writing
 from fastw2v._formats.word2vec_reader import VectorReader, read_counts
 from fastw2v._formats.word2vec_writer import encode_keys, write_rows
 from fastw2v._types import Array, File, Key
-from fastw2v._vectors.evaluation import Evaluation
+from fastw2v._vectors.exports import Exports
 from fastw2v.matutils import argsort
 
 __all__ = [
@@ -31,7 +31,7 @@ REAL = np.float32
 Loaded = TypeVar("Loaded", bound="KeyedVectors")
 
 
-class KeyedVectors(Evaluation):
+class KeyedVectors(Exports):
     """A vector for each key, with similarity queries and files.
 
     Parameters
@@ -64,6 +64,8 @@ class KeyedVectors(Evaluation):
         limit: int | None = None,
         datatype: Any = REAL,
         no_header: bool = False,
+        *,
+        progress: bool | None = None,
     ) -> Loaded:
         """Read word2vec's text or binary format, GloVe's text or fastText's `.vec`.
 
@@ -78,10 +80,13 @@ class KeyedVectors(Evaluation):
             Read only this many rows.
         no_header : bool
             Take the first line as a vector even if it is two whole numbers.
+        progress : bool, optional
+            Show a bar. By default, a long job has one in a terminal or notebook.
         """
         limit = whole_number("limit", limit, 0) if limit else None
         reader = VectorReader(fname, binary, encoding, unicode_errors)
-        keys, index, matrix = reader.read(no_header, limit, datatype)
+        with watched_reading("Loading", [fname], progress):
+            keys, index, matrix = reader.read(no_header, limit, datatype)
         loaded = cls(matrix.shape[1], dtype=datatype)
         loaded.index_to_key, loaded.key_to_index, loaded.vectors = keys, index, matrix
         loaded.next_index = len(keys)

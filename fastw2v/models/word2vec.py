@@ -4,21 +4,18 @@ import dataclasses
 import logging
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn
 
 import numpy as np
 
-from fastw2v._checks import Moved, class_only, refuse_arguments, token_list, whole_number
+from fastw2v._checks import Moved, refuse_arguments, token_list, whole_number
 from fastw2v._corpus.batches import batches
 from fastw2v._corpus.corpus import choose_sentences
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
-from fastw2v._files import name_of
-from fastw2v._formats.native import SaveLoad
 from fastw2v._training.epochs import score_batches
-from fastw2v._training.settings import Settings
-from fastw2v._types import Array, File, Key, Location, Sentences, TrimRule
+from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
-from fastw2v.models._trainer import CORPUS_METHODS, Trainer, checked_callbacks
+from fastw2v.models._engine import Engine
 from fastw2v.models.keyedvectors import KeyedVectors
 
 __all__ = [
@@ -36,14 +33,12 @@ logger = logging.getLogger(__name__)
 FAST_VERSION = 1
 ALL_SENTENCES = 1000000  # gensim's default, which here sets no limit
 
-Model = TypeVar("Model", bound="Word2Vec")
 
-
-class Word2Vec(Trainer):
+class Word2Vec(Engine):
     """Learns a vector for each word from the words around it. Given a corpus, it trains at once.
 
-    Each argument but the corpus, `trim_rule` and `callbacks` becomes an attribute, which `train`
-    reads anew.
+    Each argument but the corpus, `trim_rule`, `callbacks`, `checkpoint` and `resume` becomes an
+    attribute, which `train` reads anew.
 
     Parameters
     ----------
@@ -97,13 +92,23 @@ class Word2Vec(Trainer):
         Draw each window's reach from 1 to `window`.
     encoding : str
         That of `corpus_file`.
+    softmax : bool
+        Train on the exact softmax, which the other two losses approximate. For small vocabularies.
+    progress : bool, optional
+        Show bars. By default, a long job has them in a terminal or notebook.
+    checkpoint, resume
+        See `train`.
+    comm : mpi4py communicator, optional
+        Train one model on all of its ranks. Each passes the same file, or its own sentences.
 
     Attributes
     ----------
     wv : KeyedVectors
         The result.
     syn1neg, syn1 : ndarray
-        The output weights of negative sampling and of hierarchical softmax.
+        The output weights of negative sampling or the exact softmax, and of hierarchical softmax.
+    loss_history : list of float
+        Each epoch's mean loss for one prediction; from a sample, unless `compute_loss` is set.
     """
 
     iter = Moved("epochs")
@@ -145,9 +150,14 @@ class Word2Vec(Trainer):
         shrink_windows: bool = True,
         *,
         encoding: str = "utf-8",
+        softmax: bool = False,
+        progress: bool | None = None,
+        checkpoint: Location | None = None,
+        resume: bool = False,
+        comm: Any = None,
         **unknown: NoReturn,
     ) -> None:
-        refuse_arguments("Word2Vec", unknown)
+        refuse_arguments(self._stock().__name__, unknown)
         self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
         self.sg, self.cbow_mean = sg, cbow_mean
         self.hs, self.negative, self.ns_exponent = hs, negative, ns_exponent
@@ -158,54 +168,8 @@ class Word2Vec(Trainer):
         self.seed, self.workers, self.batch_words = seed, workers, batch_words
         self.compute_loss, self.encoding = compute_loss, encoding
         self.hashfxn, self.comment = hashfxn, comment
-        settings = Settings.of(self)
-
-        self.vector_size = self.layer1_size = settings.vector_size
-        self.random = np.random.RandomState(settings.seed)
-        self.raw_vocab = None
-        self.corpus_count = self.corpus_total_words = self.train_count = 0
-        self.total_train_time = self.running_training_loss = 0.0
-        self.min_alpha_yet_reached = alpha
-        self.lifecycle_events: list[dict[str, Any]] | None = []
-        if not hasattr(self, "wv"):  # a subclass may have set its own
-            self.wv = KeyedVectors(self.vector_size)
-        self.wv.vectors_lockf = np.ones(1, np.float32)
-
-        if sentences is not None or corpus_file is not None:
-            self._build_and_train(sentences, corpus_file, trim_rule, checked_callbacks(callbacks))
-        elif callbacks or trim_rule:
-            logger.warning(
-                "callbacks and trim_rule are not stored; give them to train and build_vocab"
-            )
-        self.add_lifecycle_event("created", logging.DEBUG, params=str(self))
-
-    def _build_and_train(
-        self, sentences: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: list[Any]
-    ) -> None:
-        whole_number("epochs", self.epochs or 0, 1)  # before the corpus is read
-        with self._open_corpus(sentences, corpus_file, None, reused=True) as corpus:
-            given: dict[str, Any] = {"corpus_iterable": corpus}
-            if any(map(self._overrides, CORPUS_METHODS)):
-                real = None if sentences is None else corpus.as_tokens()
-                given = {"corpus_iterable": real, "corpus_file": corpus_file}
-            self.build_vocab(**given, trim_rule=trim_rule)
-            self.train(
-                **given,
-                total_examples=self.corpus_count,
-                total_words=self.corpus_total_words,
-                epochs=self.epochs,
-                start_alpha=self.alpha,
-                end_alpha=self.min_alpha,
-                compute_loss=self.compute_loss,
-                callbacks=callbacks,
-            )
-
-    def __str__(self) -> str:
-        shape = f"vocab={len(self.wv)}, vector_size={self.wv.vector_size}, alpha={self.alpha}"
-        return f"{type(self).__name__}<{shape}>"
-
-    def __getitem__(self, key: Key) -> NoReturn:
-        raise TypeError(f"a model cannot be indexed or iterated; use model.wv[{key!r}]")
+        self.softmax, self.comm, self.progress = softmax, comm, progress
+        self._create(sentences, corpus_file, trim_rule, callbacks, checkpoint, resume)
 
     def score(
         self,
@@ -215,15 +179,16 @@ class Word2Vec(Trainer):
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> Array:
-        """Each sentence's log-probability under hierarchical softmax, with full windows.
+        """Each sentence's log-probability under either softmax, with full windows.
 
         A `total_sentences` other than the default scores only that many. The later arguments
         have no effect.
         """
-        if not (self.hs and len(self.wv)) or getattr(self, "syn1", None) is None:
-            raise RuntimeError("score needs a model with a vocabulary that was built with hs=1")
-        settings = dataclasses.replace(Settings.of(self), negative=0, shrink_windows=False)
-        plan = self._make_plan(settings, None, True)
+        weights = getattr(self, "syn1neg" if self.softmax else "syn1", None)
+        if not ((self.hs or self.softmax) and len(self.wv)) or weights is None:
+            raise RuntimeError("score needs a vocabulary that was built with hs=1 or softmax=True")
+        settings = dataclasses.replace(self._settings(), negative=0, shrink_windows=False)
+        plan = self._make_plan(settings, None, 1)
         sentences = choose_sentences(sentences, None, self.encoding)
         if total_sentences != ALL_SENTENCES:
             sentences = islice(sentences, whole_number("total_sentences", total_sentences, 0))
@@ -235,7 +200,7 @@ class Word2Vec(Trainer):
         self, context_words_list: Iterable[Key], topn: int = 10
     ) -> list[tuple[Key, np.float32]] | None:
         """The likeliest centre words and their probabilities; None if no context word is known."""
-        if not self.negative or getattr(self, "syn1neg", None) is None:
+        if not (self.negative or self.softmax) or getattr(self, "syn1neg", None) is None:
             raise RuntimeError("predict_output_word needs the output weights of negative sampling")
         known = [word for word in token_list(context_words_list, "the context") if word in self.wv]
         if not known:
@@ -254,26 +219,3 @@ class Word2Vec(Trainer):
     def init_sims(self, replace: bool = False) -> None:
         """Deprecated: see `KeyedVectors.init_sims`."""
         self.wv.init_sims(replace)
-
-    @class_only
-    @classmethod
-    def load(cls: type[Model], fname: File, mmap: str | None = None) -> Model:
-        """Open a saved model, which can go on training. See `SaveLoad.load`."""
-        model = SaveLoad.load(fname, mmap)
-        if not isinstance(model, Word2Vec):
-            kind = type(model).__name__
-            raise AttributeError(f"{name_of(fname)} holds {kind}, not a model; use {kind}.load")
-        return cast(Model, model)
-
-    def _saved_state(self) -> dict[str, Any]:
-        state = Trainer.__getstate__(self)
-        state.pop("hashfxn", None)  # code, and without effect
-        return state
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        Word2Vec.__setstate__(self, state)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # The state may be gensim's, which lacks some of our attributes and has some of its own.
-        state = vars(Word2Vec()) | {"lifecycle_events": []} | state
-        super().__setstate__({k: v for k, v in state.items() if k not in ("load", "cum_table")})

@@ -1,0 +1,3 @@
+from fastw2v._types import Array
+
+def hash_ngrams(words: list[bytes], min_n: int, max_n: int) -> tuple[Array, Array]: ...

@@ -1,0 +1,62 @@
+"""Arrays in binary files, whose headers may claim anything."""
+
+import math
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from fastw2v._arrays import aligned_empty
+from fastw2v._files import BLOCK, is_plain, name_of, read_block
+from fastw2v._types import Array, File
+
+STEP = BLOCK // 16
+
+
+def blocks_of(array: Array) -> Iterator[bytes]:
+    """The array's bytes, as copies, since another thread may be training it."""
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return (data[start : start + STEP].tobytes() for start in range(0, len(data), STEP))
+
+
+class BinaryReader:
+    def __init__(self, file: File, stream: IO[bytes]) -> None:
+        self.stream, self.name = stream, name_of(file)
+        self.size = os.fstat(stream.fileno()).st_size if is_plain(file) else 0  # 0 if unknown
+        self.position = 0
+        self._unread = b""
+
+    def block(self, size: int = STEP) -> bytes:
+        """Up to `size` bytes; none at the end of the file."""
+        data = self._unread[:size] or read_block(self.stream, size, self.name)
+        if isinstance(data, str):
+            raise TypeError(f"{self.name} must be opened in binary mode")
+        self._unread, self.position = self._unread[size:], self.position + len(data)
+        return bytes(data)
+
+    def unread(self, data: bytes) -> None:
+        self._unread, self.position = data + self._unread, self.position - len(data)
+
+    def require(self, end: int, what: str) -> None:
+        if self.size and end > self.size:
+            raise EOFError(
+                f"{self.name} is cut short: it has {self.size:,} bytes, but {what} runs to {end:,}"
+            )
+
+    def cut_short(self, what: str) -> EOFError:
+        return EOFError(f"{self.name} is cut short at byte {self.position:,}, in {what}")
+
+    def array(self, what: str, dtype: Any, shape: tuple[int, ...]) -> Array:
+        size, done = math.prod(shape) * np.dtype(dtype).itemsize, 0
+        self.require(self.position + size, what)
+        # When the file's size is unknown, memory is taken only as the bytes arrive.
+        data = aligned_empty((size,), np.uint8) if self.size else np.empty(0, np.uint8)
+        while done < size:
+            if not (block := self.block(min(STEP, size - done))):
+                raise self.cut_short(what)
+            if done + len(block) > len(data):
+                data.resize(min(size, 2 * (done + len(block))), refcheck=False)
+            data[done : done + len(block)] = np.frombuffer(block, np.uint8)
+            done += len(block)
+        return np.reshape(data.view(dtype), shape)

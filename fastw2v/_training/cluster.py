@@ -1,0 +1,84 @@
+"""The processes that train one model: the ranks of an MPI communicator, or just this one."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+from fastw2v._checks import optional_module
+from fastw2v._types import Array
+
+T = TypeVar("T")
+
+
+class Disagreement(ValueError):
+    """Raised on every rank at once, so no rank is left waiting."""
+
+
+class Cluster:
+    def __init__(self, comm: Any = None) -> None:
+        self.rank, self.size = 0, 1
+        if comm is not None:
+            if not isinstance(comm, optional_module("mpi4py.MPI", "mpi").Intracomm):
+                raise TypeError(f"comm must be a communicator such as MPI.COMM_WORLD, not {comm!r}")
+            # This wrapper sends objects of any size.
+            self._comm = optional_module("mpi4py.util.pkl5", "mpi").Intracomm(comm)
+            self.rank, self.size = comm.Get_rank(), comm.Get_size()
+
+    @contextmanager
+    def all_or_none(self) -> Iterator[None]:
+        """If the block fails, report why and end every rank. The others would wait for ever."""
+        try:
+            yield
+        except Disagreement:
+            raise
+        except BaseException as error:
+            if self.size == 1:
+                raise
+            print(f"rank {self.rank}: ", end="", file=sys.stderr)
+            sys.excepthook(type(error), error, error.__traceback__)
+            sys.stderr.flush()
+            time.sleep(0.2)  # mpiexec drops output that it has not passed on yet
+            self._comm.Abort(1)
+            raise
+
+    def agree(self, settings: dict[str, Any]) -> None:
+        """Refuse to go on unless every rank has these settings."""
+        first, *others = self.everyones(settings)
+        for rank, theirs in enumerate(others, 1):
+            for name in first | theirs:
+                if first.get(name) != theirs.get(name):
+                    raise Disagreement(
+                        f"the ranks differ in {name}: rank 0 has {first.get(name)!r}, and rank "
+                        f"{rank} has {theirs.get(name)!r}. Give every rank the same settings "
+                        "and model."
+                    )
+
+    def everyones(self, value: T) -> list[T]:
+        """Each rank's value, in rank order."""
+        return [value] if self.size == 1 else cast(list[T], self._together().allgather(value))
+
+    def gathered(self, value: T) -> list[T]:
+        """On rank 0, each rank's value. Elsewhere, nothing."""
+        return [value] if self.size == 1 else self._together().gather(value) or []
+
+    def leaders(self, value: T) -> T:
+        """Rank 0's value."""
+        return value if self.size == 1 else cast(T, self._together().bcast(value))
+
+    def summed(self, array: Array) -> Array:
+        """Overwrite a contiguous array with the sum of all ranks' arrays, and return it."""
+        in_place = optional_module("mpi4py.MPI", "mpi").IN_PLACE
+        _wait(self._comm.Iallreduce(in_place, array))
+        return array
+
+    def _together(self) -> Any:
+        _wait(self._comm.Ibarrier())
+        return self._comm
+
+
+def _wait(request: Any) -> None:
+    # MPI's own wait spins, which starves the awaited rank if the two share a core.
+    while not request.Test():
+        time.sleep(0)

@@ -1,0 +1,122 @@
+"""Training on several ranks: each trains its own replica for a round, then they merge changes.
+
+It is the rule of `sharing`, with rounds for ticks: a row is merged before the steps that it has
+missed can overshoot, and a row that is too busy even for one round hands back part of its change.
+"""
+
+import logging
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+
+import numpy as np
+
+from fastw2v._threads import Crew
+from fastw2v._training import sharing
+from fastw2v._training.call import Call, Outcome
+from fastw2v._training.cluster import Cluster
+from fastw2v._training.epochs import Batch, Epoch, Job
+from fastw2v._training.plan import Plan
+
+logger = logging.getLogger("fastw2v.models.word2vec")
+
+ROUNDS = 400  # in one call, unless that would make them very short or long
+SHORTEST_ROUND = 20  # tokens of one rank
+LONGEST_ROUND = 250_000  # tokens of one worker
+RAMP = 32  # a round adds at most this share to the tokens read so far
+EARLY = 1
+LEVELS = 5  # every row is merged at least once in 2 ** LEVELS rounds
+BLOCK = 1 << 18  # values that are merged at once
+
+
+class Replica:
+    """One matrix: the rows that training can reach, busiest first, as they were last merged."""
+
+    def __init__(self, weights: sharing.Weights, cluster: Cluster) -> None:
+        self.array, self.cluster = weights.array, cluster
+        load = cluster.leaders(weights.load)  # unlike CPUs may round it differently
+        self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
+        self.longest = sharing.safe_periods(load[self.rows])
+        self.base = self.array[self.rows]
+
+    def merge(self, period: float, next_chance: float) -> int:
+        """Merge the rows that cannot wait for `next_chance`, and return the bytes sent.
+
+        Both arguments are in positions of all ranks, times the rate.
+        """
+        due, step = self.longest.searchsorted(next_chance), BLOCK // self.array.shape[1] + 1
+        blocks = (slice(start, min(start + step, due)) for start in range(0, due, step))
+        return sum(self._merge_block(block, period) for block in blocks)
+
+    def _merge_block(self, block: slice, period: float) -> int:
+        rows, base = self.rows[block], self.base[block]
+        change = self.array[rows]
+        change -= base
+        changers = self.cluster.summed(np.array(change.any(1), np.uint16))
+        changed = np.flatnonzero(changers)
+        total = self.cluster.summed(change[changed])
+        # The mean of the replicas cannot overshoot, however busy the row.
+        gains = np.maximum(
+            sharing.gains(self.longest[block][changed], period), 1 / changers[changed]
+        )
+        total *= gains.astype(np.float32)[:, None]
+        total += base[changed]
+        self.array[rows[changed]] = base[changed] = total
+        return changers.nbytes + total.nbytes
+
+
+class SharedEpoch(Epoch):
+    """An epoch whose counts, rate and outcomes are those of all ranks together."""
+
+    def __init__(self, number: int, plan: Plan, call: Call, seed: int) -> None:
+        super().__init__(number, plan, call, seed + (call.cluster.rank << 32))
+        self.cluster, workers = call.cluster, plan.settings.workers
+        share = call.schedule.tokens * call.schedule.epochs // (ROUNDS * self.cluster.size)
+        self.longest_round = max(SHORTEST_ROUND, min(share, LONGEST_ROUND * workers))
+        # Small batches keep every thread busy until a round ends.
+        self.batch_sizes = SHORTEST_ROUND, self.longest_round // (4 * workers - 3)
+        self.pace = self.cluster.size
+
+    def _outcomes(
+        self, crew: Crew, work: Callable[[Job], Outcome], batches: Iterable[Batch]
+    ) -> Iterator[Outcome]:
+        if self.call.cache is not self.plan:  # the first epoch, or a callback may have made edits
+            self.call.cache = self.plan
+            sums = [zlib.crc32(weights.array.data) for weights in self.plan.matrices]
+            self.cluster.agree({"the checksums of their weights": sums})
+        replicas = [Replica(weights, self.cluster) for weights in self.plan.matrices]
+        remaining, sent = iter(batches), 0
+        for number in count(1):
+            rate = self._rate()
+            outcome = self._round(crew, work, remaining)
+            level = (number & -number).bit_length()
+            period = outcome.kept * rate
+            wait = period * 2**level * EARLY if self.pace and level <= LEVELS else np.inf
+            sent += sum(replica.merge(period, wait) for replica in replicas)
+            yield outcome
+            if not self.pace:
+                break
+        logger.info("epoch %d: merged %d bytes a rank in %d rounds", self.number, sent, number)
+
+    def _round(
+        self, crew: Crew, work: Callable[[Job], Outcome], remaining: Iterator[Batch]
+    ) -> Outcome:
+        before = self.sentences, self.tokens
+        ramp = (self.call.read + self.tokens) // (RAMP * self.cluster.size)
+        quota = max(SHORTEST_ROUND, min(ramp, self.longest_round))
+        totals = np.zeros(7)  # an outcome's four counts; sentences and tokens; ranks with more
+
+        def taken() -> Iterator[Batch]:
+            for batch in remaining:
+                totals[4:6] += batch[1:]
+                yield batch
+                if totals[5] >= quota:
+                    totals[6] = 1
+                    return
+
+        for outcome in super()._outcomes(crew, work, taken()):
+            totals[:4] += outcome[:4]
+        self.cluster.summed(totals)
+        kept, read, _, predictions, sentences, tokens, self.pace = map(int, totals)
+        self.sentences, self.tokens = before[0] + sentences, before[1] + tokens
+        return Outcome(kept, read, float(totals[2]), predictions, self._rate())

@@ -1,0 +1,134 @@
+"""Handing vectors to other tools: matplotlib, the Embedding Projector, PyTorch and Keras."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastw2v._arrays import grown
+from fastw2v._checks import token_list, whole_number
+from fastw2v._corpus.batches import grouper
+from fastw2v._files import is_url, local_path, writing
+from fastw2v._formats._rows import format_rows
+from fastw2v._types import Array, Key, Location
+from fastw2v._vectors.evaluation import Evaluation
+from fastw2v._vectors.plots import MOST_POINTS, plot_map
+
+PADDING = ("", "<pad>", "<PAD>", "[PAD]")
+ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
+PROJECTOR_CONFIG = (
+    b'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
+)
+
+
+class Exports(Evaluation):
+    def plot(
+        self,
+        words: Iterable[Key] = (),
+        neighbours: int = 0,
+        pairs: Iterable[Iterable[Key]] = (),
+        ax: Any = None,
+    ) -> Any:
+        """Draw a labelled map, by PCA or at `vector_size=2` by the vectors themselves.
+
+        Parameters
+        ----------
+        words : list of keys
+        neighbours : int
+            Also draw this many of each word's nearest, in its colour.
+        pairs : list of (key, key)
+            Also draw these, with an arrow from the first of each pair to the second.
+        ax : matplotlib Axes, optional
+            By default, those of a new pyplot figure. Labels are placed for the present size.
+
+        Returns
+        -------
+        matplotlib Axes
+            `ax.figure.savefig("map.png")` saves the picture.
+        """
+        named = [words] if self._is_one_key(words) else list(words)
+        arrows = [token_list(pair, "a pair") for pair in pairs]
+        if any(len(pair) != 2 for pair in arrows):
+            raise ValueError("each of pairs must hold two keys, such as ('man', 'king')")
+        each = whole_number("neighbours", neighbours, 0)
+        groups = {word: number if each else 0 for number, word in enumerate(named)}
+        for pair in arrows:
+            groups |= {key: len(named) + side for side, key in enumerate(pair) if key not in groups}
+        leaders = len(groups)
+        if not 0 < (points := leaders + len(named) * min(each, len(self))) <= MOST_POINTS:
+            raise ValueError(
+                f"a map takes 1 to {MOST_POINTS} words, not {points}; for more, use save_projector"
+            )
+        for word, nearest in zip(
+            named, self.most_similar_batch([[w] for w in named], each), strict=True
+        ):
+            groups |= {key: groups[word] for key, _ in nearest if key not in groups}
+        return plot_map(groups, leaders, self[list(groups)], arrows, ax)
+
+    def save_projector(self, folder: Location, limit: int | None = None) -> None:
+        """Write the first `limit` rows for the Embedding Projector, on the web or in TensorBoard.
+
+        The files are `vectors.tsv`, `metadata.tsv` and `projector_config.pbtxt`.
+        """
+        matrix = self._filled_matrix()[: limit and whole_number("limit", limit, 1)]
+        counts = grown(self.expandos.get("count", np.zeros(0, int)), len(matrix)).tolist()
+        if not is_url(folder := local_path(folder)):
+            os.makedirs(folder, exist_ok=True)
+        with (
+            writing(f"{folder}/vectors.tsv") as vectors,
+            writing(f"{folder}/metadata.tsv") as metadata,
+            writing(f"{folder}/projector_config.pbtxt") as config,
+        ):
+            # With a second column there is a header, and a blank key cannot make a blank line.
+            metadata.write(b"word\tcount\n")
+            for rows in grouper(range(len(matrix)), 1024):
+                text = format_rows([b"\0"] * len(rows), np.array(matrix[rows], np.float32), False)
+                vectors.write(text.replace(b"\0 ", b"").replace(b" ", b"\t"))
+                lines = (
+                    f"{str(self.index_to_key[r]).translate(ESCAPES)}\t{counts[r]}\n" for r in rows
+                )
+                metadata.write("".join(lines).encode(errors="backslashreplace"))
+            config.write(PROJECTOR_CONFIG)
+
+    def embedding_matrix(
+        self,
+        word_index: Mapping[Key, int] | Iterable[Key],
+        unknown: str = "mean",
+        padding: Iterable[Key] = PADDING,
+    ) -> Array:
+        """A float32 matrix for `torch.nn.Embedding.from_pretrained` or Keras's `Embedding`.
+
+        Parameters
+        ----------
+        word_index : mapping from word to row, or list of words
+            Rows that it does not name are zeros, such as row 0 of an index that starts at 1.
+        unknown : {"mean", "zeros"}
+            The row of a word that has no vector, such as "<unk>": by default the others' mean.
+        padding : list of keys
+            These get zeros.
+        """
+        if unknown not in ("mean", "zeros"):
+            raise ValueError(f"unknown must be 'mean' or 'zeros', not {unknown!r}")
+        if isinstance(word_index, Mapping):
+            words = {whole_number(f"the row of {w!r}", r, 0): w for w, r in word_index.items()}
+            if len(words) < len(word_index):
+                word = next(w for w, row in word_index.items() if words[int(row)] != w)
+                raise ValueError(f"{word!r} shares its row with {words[int(word_index[word])]!r}")
+        else:
+            words = dict(enumerate(token_list(word_index, "word_index")))
+        matrix = np.zeros((max(words, default=-1) + 1, self.vectors.shape[1]), np.float32)
+        blank = {padding} if isinstance(padding, str) else set(padding)
+        words = {row: word for row, word in words.items() if word not in blank}
+        # An integer that is not a key is no word here, though elsewhere it can stand for a row.
+        known = [
+            r
+            for r, w in words.items()
+            if w in self.key_to_index or (isinstance(w, str) and w in self)
+        ]
+        if not known:
+            raise ValueError("no word of word_index has a vector; it should map words to rows")
+        matrix[known] = self[[words[row] for row in known]]
+        if unknown == "mean":
+            matrix[list(words.keys() - known)] = matrix[known].mean(0)
+        return matrix

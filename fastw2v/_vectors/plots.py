@@ -1,0 +1,113 @@
+"""Pictures, drawn with matplotlib: a map of words, and the loss curve."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from fastw2v._checks import optional_module
+from fastw2v._types import Array, Key
+from fastw2v._vectors.fonts import families_for
+from fastw2v._vectors.search import unit_rows
+from fastw2v._vectors.spelling import printable
+
+MOST_POINTS = 500
+LONGEST_LABEL = 40
+GAP = 4  # typographic points between a dot's centre and its label
+DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+
+
+def _new_axes(width: float, height: float) -> Any:
+    pyplot = optional_module("matplotlib.pyplot", "plot")
+    axes = pyplot.figure(figsize=(width, height)).add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def plot_losses(losses: Sequence[float], axes: Any) -> Any:
+    if not losses:
+        raise ValueError("there is no loss to draw; train the model first")
+    axes = _new_axes(6, 4.5) if axes is None else axes
+    axes.plot(range(1, len(losses) + 1), losses, marker="o", markersize=4)
+    axes.set(xlabel="Epoch", ylabel="Mean loss")
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    return axes
+
+
+def flattened(vectors: Array) -> Array:
+    """Two coordinates a row: its own, or the first two principal components of the unit rows."""
+    if not np.isfinite(vectors).all():
+        raise ValueError("a vector to draw holds NaN or infinity")
+    if vectors.shape[1] > 2:
+        units = unit_rows(vectors.astype(np.float64))
+        left, scales, _ = np.linalg.svd(units - units.mean(0), full_matrices=False)
+        vectors = (left * scales)[:, :2]
+    return np.pad(vectors, [(0, 0), (0, 2 - vectors.shape[1])])
+
+
+def plot_map(
+    groups: dict[Key, int], leaders: int, vectors: Array, arrows: list[list[Key]], axes: Any
+) -> Any:
+    """Draw each key in the colour of its group. The first `leaders` were asked for by name."""
+    points = flattened(vectors)
+    if axes is None:
+        width = max(8, 0.85 * math.sqrt(len(points)))
+        axes = _new_axes(width, 0.75 * width)
+        axes.figure.subplots_adjust(0.08, 0.08, 0.97, 0.97)
+    colours = [f"C{group % 10}" for group in groups.values()]
+    sizes = [30 if at < leaders else 10 for at in range(len(points))]
+    axes.scatter(*points.T, sizes, colours, zorder=3)
+    axes.margins(0.1)
+    if vectors.shape[1] > 2:
+        axes.set(xlabel="First principal component", ylabel="Second principal component")
+    place = dict(zip(groups, points, strict=True))
+    for start, end in arrows:
+        style = {"arrowstyle": "->", "color": "0.5", "shrinkA": GAP, "shrinkB": GAP}
+        axes.annotate("", place[end], place[start], arrowprops=style, zorder=1)
+
+    names = [_label(key) for key in groups]
+    plain = {"parse_math": False, "usetex": False, "family": families_for(names)}
+    labels = [
+        axes.annotate(
+            name, point, (0, 0), textcoords="offset points", ha="center", va="center", **plain
+        )
+        for name, point in zip(names, points, strict=True)
+    ]
+    for label, colour in zip(labels[leaders:], colours[leaders:], strict=True):
+        label.set(color=colour, fontsize="small")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # already reported, with a remedy
+        _spread_out(labels, axes)
+    return axes
+
+
+def _label(key: Key) -> str:
+    name = printable(str(key)[: LONGEST_LABEL + 1])
+    return name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
+
+
+def _spread_out(labels: list[Any], axes: Any) -> None:
+    """Move each label to the nearest place that is free of dots and of earlier labels."""
+    axes.figure.draw_without_rendering()
+    scale = 72 / axes.figure.dpi
+    dots = axes.transData.transform([label.xy for label in labels]) * scale
+    low, high = axes.bbox.get_points() * scale
+    centres, halves = np.vstack([dots, dots]), np.full((2 * len(dots), 2), GAP - 1.5)
+    for at, (label, dot) in enumerate(zip(labels, dots, strict=True)):
+        half = label.get_window_extent().size * scale / 2 + 1
+        for step in count():
+            offsets = DIRECTIONS * (half + GAP + step * 5)
+            tried = dot + offsets
+            free = (abs(tried[:, None] - centres) >= half + halves).any(2).all(1)
+            inside = ((tried - half >= low) & (tried + half <= high)).all(1)
+            if (good := free & (inside | (step > 40))).any():
+                break
+        offset = offsets[good.argmax()]
+        label.xyann, centres[len(dots) + at], halves[len(dots) + at] = offset, dot + offset, half
+        if step > 1:
+            edge = offset - np.sign(offset) * half
+            line = {"arrowstyle": "-", "color": "0.8", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 0}
+            axes.annotate("", label.xy, edge, textcoords="offset points", arrowprops=line, zorder=0)

@@ -1,0 +1,111 @@
+"""Saving a training run after each epoch, and going on from there.
+
+A checkpoint is an ordinary saved model with one more attribute, `resume_point`. An epoch's random
+numbers and rates depend only on its number, so nothing else is needed to repeat the rest exactly.
+"""
+
+import os
+import zlib
+from typing import Any
+
+import numpy as np
+
+from fastw2v._files import check_writable, is_location, is_url, local_path
+from fastw2v._formats.native import SaveLoad, tensors_of
+from fastw2v._training.call import Call
+from fastw2v._training.cluster import Cluster, Disagreement
+from fastw2v._types import Location
+
+COUNTERS = ("epochs_done", "kept", "read", "stopped")
+OWN = ("wv", "workers", "memory", "resume_point")  # attributes that resuming leaves as they are
+
+
+def fingerprint(model: Any, call: Call) -> dict[str, Any]:
+    """What tells one training run from another, apart from its corpus."""
+    schedule, wv = call.schedule, model.wv
+    locks = np.resize(np.asarray(wv.vectors_lockf, np.float32), len(wv))
+    found: dict[str, Any] = model._fingerprint() | {
+        "alpha": schedule.alpha,
+        "min_alpha": schedule.min_alpha,
+        "epochs": schedule.epochs,
+        "train_count": model.train_count,
+        "the number of words": len(wv),
+        "the checksum of the words": zlib.crc32(ascii(wv.index_to_key).encode()),
+        "the checksum of the counts": zlib.crc32(model._word_counts().astype("<f8").data),
+        "the checksum of the locks": zlib.crc32(locks.data),
+        "total_examples or total_words": schedule.total_examples or schedule.total_words,
+    }
+    return found
+
+
+class Checkpoint:
+    """With no path, it does nothing. Of several ranks, only the first touches the file."""
+
+    def __init__(self, path: Location | None, resume: bool, cluster: Cluster) -> None:
+        self.path, self.resume, self.cluster = path, resume, cluster
+        self.saved: Any = None
+        if path is None:
+            if resume:
+                raise ValueError("resume=True needs checkpoint=, the file to go on from")
+        elif not is_location(path) or is_url(local_path(path)):
+            raise TypeError(f"checkpoint must be a local path, not {type(path).__name__} or a URL")
+        elif cluster.rank == 0:
+            check_writable(path)
+
+    def prepare(self, model: Any, call: Call) -> None:
+        """Before anything changes: note which run this is, and refuse another run's file."""
+        self.cluster.agree({"checkpoint": self.path is not None, "resume": bool(self.resume)})
+        if self.path is None:
+            return
+        tensors_of(model, set())  # if it cannot be saved, say so now
+        if model._overrides("_do_train_job"):
+            call.corpus.as_tokens()  # or the digest could use up an iterator
+        self.run = fingerprint(model, call) | {"the number of ranks": self.cluster.size}
+        self.corpus = self._digests(model, call)
+        if self.resume and self.cluster.rank == 0 and os.path.exists(local_path(self.path)):
+            self.saved = SaveLoad.load(self.path, progress=call.progress)
+        self.saved = self.cluster.leaders(self.saved)
+        if self.saved is not None and (difference := self._difference(model, call)):
+            raise Disagreement(
+                f"cannot resume from {self.path}: {difference}. To start again, delete that file "
+                "or name another."
+            )
+
+    def _digests(self, model: Any, call: Call) -> list[dict[str, int]]:
+        return self.cluster.everyones(call.corpus.digest(model.wv.key_to_index))
+
+    def _difference(self, model: Any, call: Call) -> str | None:
+        if (point := getattr(self.saved, "resume_point", None)) is None:
+            return "it is a saved model, but not a checkpoint"
+        for name, value in self.run.items():
+            if (theirs := point["run"].get(name)) != value:
+                cause = "another corpus or vocabulary" if " " in name else "other settings"
+                return f"it is from {cause} ({name} is {theirs!r} there, and {value!r} here)"
+        if point["corpus"] != self.corpus:
+            # A corpus that shuffles or draws new walks on each pass can only be known by its size.
+            sizes = [[part["sentences"] for part in c] for c in (point["corpus"], self.corpus)]
+            if sizes[0] != sizes[1] or self._digests(model, call) == self.corpus:
+                return "it is from another corpus"
+        return None
+
+    def restore(self, model: Any, call: Call) -> bool:
+        """Take on the saved state, if there is one."""
+        if self.saved is None:
+            return False
+        saved, self.saved = self.saved, None
+        state = {name: value for name, value in saved._saved_state().items() if name not in OWN}
+        vars(model).update(state, _alignment=None)
+        vars(model.wv).update(vars(saved.wv))
+        vars(call).update({name: saved.resume_point[name] for name in COUNTERS})
+        return True
+
+    def save(self, model: Any, call: Call) -> None:
+        vars(model).pop("resume_point", None)  # one that was loaded is now out of date
+        if self.path is None or self.cluster.rank:
+            return
+        counters = {name: getattr(call, name) for name in COUNTERS}
+        model.resume_point = {"run": self.run, "corpus": self.corpus, **counters}
+        try:
+            SaveLoad.save(model, self.path)
+        finally:
+            del model.resume_point

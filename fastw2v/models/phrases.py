@@ -1,0 +1,312 @@
+"""Phrases (Mikolov et al., 2013): joining words that occur together far more than by chance."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from types import MappingProxyType
+from typing import Any, TypeVar, cast
+
+from fastw2v._checks import real_number, refuse_string, whole_number
+from fastw2v._corpus._pairs import join_phrases
+from fastw2v._corpus.corpus import Transformed, choose_sentences, encode, watched
+from fastw2v._corpus.phrase_counts import PhraseCounts
+from fastw2v._formats.native import SaveLoad, imported
+from fastw2v._threads import helper_count
+from fastw2v._types import File, Sentences
+
+__all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
+    "FrozenPhrases",
+    "Phraser",
+    "Phrases",
+    "npmi_scorer",
+    "original_scorer",
+]
+
+Scorer = Callable[..., float]
+Loaded = TypeVar("Loaded", bound="_Joiner")
+
+ENGLISH_CONNECTOR_WORDS = frozenset(
+    {"a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to"}
+    | {"with", "without"}
+)
+
+
+def original_scorer(
+    worda_count: int,
+    wordb_count: int,
+    bigram_count: int,
+    len_vocab: int,
+    min_count: int,
+    corpus_word_count: int,
+) -> float:
+    """`(bigram_count - min_count) / (worda_count * wordb_count) * len_vocab`."""
+    if not (worda_count and wordb_count):
+        return -math.inf
+    return (bigram_count - min_count) / float(worda_count * wordb_count) * len_vocab
+
+
+def npmi_scorer(
+    worda_count: int,
+    wordb_count: int,
+    bigram_count: int,
+    len_vocab: int,
+    min_count: int,
+    corpus_word_count: int,
+) -> float:
+    """Normalised pointwise mutual information (Bouma, 2009), from -1 to 1."""
+    if bigram_count < min_count or not (worda_count and wordb_count and bigram_count):
+        return -math.inf
+    first, second, both = (n / corpus_word_count for n in (worda_count, wordb_count, bigram_count))
+    return math.log(both / (first * second)) / -math.log(both)
+
+
+SCORERS: dict[str, Scorer] = {"default": original_scorer, "npmi": npmi_scorer}
+
+
+def _checked_scorer(scoring: Any) -> Scorer:
+    scorer = SCORERS.get(scoring) if isinstance(scoring, str) else scoring
+    if not callable(scorer):
+        raise ValueError(f"scoring must be 'default', 'npmi' or a function, not {scoring!r}")
+    taken = inspect.signature(scorer).parameters
+    if missing := [name for name in inspect.signature(npmi_scorer).parameters if name not in taken]:
+        raise ValueError(f"the scoring function lacks the parameters {missing}")
+    return cast(Scorer, scorer)
+
+
+class _Joiner(SaveLoad):
+    """Applies the phrases in `_table`. Live and frozen models share it, so they cannot disagree."""
+
+    connector_words: frozenset[str]
+    delimiter: str
+    threshold: float
+    min_count: float
+    scoring: Any
+
+    def _table(self) -> dict[str, float]:
+        raise NotImplementedError
+
+    def score_candidate(
+        self, word_a: str, word_b: str, in_between: list[str]
+    ) -> tuple[str, float] | tuple[None, None]:
+        """The phrase that these words make and its score, or two Nones if they make none."""
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        score = self._table().get(phrase, -math.inf)
+        return (phrase, score) if score > self.threshold else (None, None)
+
+    def _join(self, sentence: Iterable[str], scores: dict[int, float] | None = None) -> list[str]:
+        stock = type(self).score_candidate is _Joiner.score_candidate
+        judge = self._table() if stock else self.score_candidate
+        words, connectors = refuse_string(sentence, "a sentence"), frozenset(self.connector_words)
+        return join_phrases(words, judge, connectors, self.delimiter, self.threshold, scores)
+
+    def __getitem__(self, sentence: Any) -> Any:
+        """A sentence with its phrases joined; or for a corpus, a lazy corpus of such sentences."""
+        if type(sentence) is list and sentence and type(sentence[0]) is str:
+            return self._join(sentence)
+        items = iter(refuse_string(sentence, "a sentence"))
+        for first in items:
+            if isinstance(first, str):
+                return self._join(chain([first], items))
+            return Transformed(self._join, chain([first], items) if items is sentence else sentence)
+        return []
+
+    def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
+        """Each token of the joined sentence, with its score if it is a phrase and else None."""
+        scores: dict[int, float] = {}
+        return ((word, scores.get(at)) for at, word in enumerate(self._join(sentence, scores)))
+
+    def find_phrases(self, sentences: Sentences) -> dict[str, float]:
+        """The phrases that these sentences hold, and their scores."""
+        found: dict[str, float] = {}
+        for sentence in refuse_string(sentences, "sentences"):
+            scores: dict[int, float] = {}
+            joined = self._join(sentence, scores)
+            found.update((joined[at], score) for at, score in scores.items())
+        return found
+
+    @classmethod
+    def load(
+        cls: type[Loaded], fname: File, mmap: str | None = None, *, progress: bool | None = None
+    ) -> Loaded:
+        """Open a saved model, live or frozen. See `SaveLoad.load`."""
+        return cast(Loaded, cls._load_one_of(_Joiner, fname, mmap, progress))
+
+    def _saved_state(self) -> dict[str, Any]:
+        # A function is saved by name, and is found again only if its module is imported.
+        name = self.scoring
+        if callable(name):
+            name = f"{getattr(name, '__module__', '')}:{getattr(name, '__qualname__', name)}"
+        return super()._saved_state() | {"scoring": name}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        if isinstance(self.scoring, str) and (found := imported(self.scoring)) is not None:
+            self.scoring = _checked_scorer(found)
+
+
+class Phrases(_Joiner):
+    """Counts words and neighbouring pairs, and joins the pairs that score above a threshold.
+
+    `phrases[sentence]` joins greedily from the left. A second model on top finds longer phrases.
+
+    Parameters
+    ----------
+    sentences : iterable of lists of str, optional
+    min_count : float
+        Rarer pairs are never phrases.
+    threshold : float
+        Above 0 for the default scorer, and from -1 to 1 for NPMI. Higher means fewer phrases.
+    max_vocab_size : int
+        Drop the rarest words and pairs whenever more than this many are counted.
+    delimiter : str
+    progress_per : int
+        Has no effect.
+    scoring : "default", "npmi" or a function with the parameters of `original_scorer`
+    connector_words : collection of str
+        These may stand inside a phrase, as in "bank_of_america", and do not affect its score.
+    progress : bool, optional
+        Show a bar. By default, a long job has one in a terminal or notebook.
+    """
+
+    _exported: tuple[object, dict[str, float]] | None = None
+    _spelt: dict[str, int] | None = None
+
+    def __init__(
+        self,
+        sentences: Sentences | None = None,
+        min_count: float = 5,
+        threshold: float = 10.0,
+        max_vocab_size: int = 40000000,
+        delimiter: str = "_",
+        progress_per: int = 10000,
+        scoring: str | Scorer = "default",
+        connector_words: Iterable[str] = frozenset(),
+        *,
+        progress: bool | None = None,
+    ) -> None:
+        self.scoring = _checked_scorer(scoring)
+        if real_number("min_count", min_count) <= 0:
+            raise ValueError(f"min_count must be above 0, not {min_count}")
+        if scoring == "default" and real_number("threshold", threshold) <= 0:
+            raise ValueError(f"threshold must be above 0 with the default scorer, not {threshold}")
+        if scoring == "npmi":
+            real_number("threshold, with NPMI,", threshold, -1, 1)
+        if not isinstance(delimiter, str):
+            raise TypeError(f"delimiter must be a string, not {delimiter!r}")
+        self.min_count, self.threshold, self.delimiter = min_count, threshold, delimiter
+        self.max_vocab_size = whole_number("max_vocab_size", max_vocab_size, 1)
+        self.connector_words = frozenset(refuse_string(connector_words, "connector_words"))
+        self.progress_per, self.corpus_word_count = progress_per, 0
+        self._counts = PhraseCounts(self.connector_words, self.max_vocab_size)
+        if sentences is not None:
+            self.add_vocab(sentences, progress=progress)
+            self.add_lifecycle_event("created", params=str(self))
+
+    def __str__(self) -> str:
+        settings = f"min_count={self.min_count}, threshold={self.threshold}"
+        return f"{type(self).__name__}<{len(self._counts)} vocab, {settings}>"
+
+    def add_vocab(self, sentences: Sentences, *, progress: bool | None = None) -> None:
+        """Count more sentences. If reading them fails, some of the earlier ones stay counted."""
+        counts, sentences = self._counts, choose_sentences(sentences, None, "")
+        if counts.connectors != frozenset(self.connector_words):
+            raise ValueError("connector_words cannot change between counts; make a new Phrases")
+        counts.cap = whole_number("max_vocab_size", self.max_vocab_size, 1)
+        for run in watched(encode(sentences, counts.ids_of, helper_count()), sentences, progress):
+            self._exported = self._spelt = None
+            counts.add(run)
+            self.corpus_word_count += len(run.ids)
+
+    @property
+    def vocab(self) -> Mapping[str, int]:
+        """The counts of words and of pairs, read-only. Spelling them out takes time and memory."""
+        if self._spelt is None:
+            self._spelt = self._counts.spelt_out(self.delimiter)
+        return MappingProxyType(self._spelt)
+
+    @property
+    def min_reduce(self) -> int:
+        """Words and pairs that were rarer than this may have been dropped."""
+        return self._counts.floor
+
+    def export_phrases(self) -> dict[str, float]:
+        """Every phrase and its score. Of pairs that are spelt alike, the best score counts."""
+        return dict(self._table())
+
+    def freeze(self) -> "FrozenPhrases":
+        """A small model that gives the same phrases, and cannot learn more."""
+        return FrozenPhrases(self)
+
+    def _table(self) -> dict[str, float]:
+        settings = self.scoring, self.min_count, self.threshold, self.delimiter
+        if self._exported is None or self._exported[0] != settings:
+            self._exported = settings, self._score_all()
+        return self._exported[1]
+
+    def _score_all(self) -> dict[str, float]:
+        scorer, found = _checked_scorer(self.scoring), cast(dict[str, float], {})
+        bounded = scorer is npmi_scorer or (scorer is original_scorer and self.threshold >= 0)
+        totals = {"len_vocab": len(self._counts), "corpus_word_count": self.corpus_word_count}
+        for phrase, a, b, both in self._counts.candidates(self.min_count * bounded, self.delimiter):
+            score = scorer(
+                worda_count=a, wordb_count=b, bigram_count=both, min_count=self.min_count, **totals
+            )
+            if score > found.get(phrase, self.threshold):
+                found[phrase] = score
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_exported": None, "_spelt": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({k: v for k, v in state.items() if k not in ("vocab", "min_reduce")})
+        if "vocab" in state:  # gensim's
+            self._counts = PhraseCounts(self.connector_words, self.max_vocab_size)
+            self._counts.take_gensims(state["vocab"], self.delimiter)
+
+    def _saved_state(self) -> dict[str, Any]:
+        state = super()._saved_state()
+        state["counts"] = self._counts.__getstate__()
+        if imported(state["scoring"]) is None and state["scoring"] not in SCORERS:
+            raise TypeError(
+                f"cannot save the scorer {state['scoring']}, which cannot be found by its name. "
+                "Define it at the top level of a module, or save freeze()."
+            )
+        return {k: v for k, v in state.items() if k not in ("_counts", "_exported", "_spelt")}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        if "counts" in state:
+            self._counts = object.__new__(PhraseCounts)
+            self._counts.__setstate__(state.pop("counts"))
+        self.__setstate__(state)
+        super()._restore({})
+        if isinstance(self.scoring, str) and self.scoring not in SCORERS:
+            raise ImportError(f"import or define the scorer {self.scoring} before loading")
+
+
+class FrozenPhrases(_Joiner):
+    """The phrases of a `Phrases` model, without its counts.
+
+    Attributes
+    ----------
+    phrasegrams : dict
+        Each phrase and its score. Add or delete entries to force or forbid a phrase.
+    """
+
+    def __init__(self, phrases_model: Phrases) -> None:
+        for name in "threshold", "min_count", "delimiter", "scoring", "connector_words":
+            setattr(self, name, getattr(phrases_model, name))
+        self.phrasegrams = phrases_model.export_phrases()
+        self.add_lifecycle_event("created", params=str(self))
+
+    def __str__(self) -> str:
+        settings = f"min_count={self.min_count}, threshold={self.threshold}"
+        return f"{type(self).__name__}<{len(self.phrasegrams)} phrases, {settings}>"
+
+    def _table(self) -> dict[str, float]:
+        return self.phrasegrams
+
+
+Phraser = FrozenPhrases
