@@ -1,12 +1,16 @@
 """Helpers for text and corpora, under gensim's names."""
 
+import functools
+import logging
 import math
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice, repeat
 from sys import maxsize
 from typing import Any
 
+from fastw2v._checks import optional_module
 from fastw2v._corpus._tokens import check_sentence
 from fastw2v._corpus.batches import grouper
 from fastw2v._corpus.vocabulary import (
@@ -37,6 +41,7 @@ __all__ = [
     "open",
     "prune_vocab",
     "save_as_line_sentence",
+    "segment_chinese",
     "simple_preprocess",
     "simple_tokenize",
     "to_unicode",
@@ -105,6 +110,20 @@ def simple_preprocess(
     return letter_runs(
         deaccent(text) if deacc else text, math.ceil(min_len), int(min(max_len, maxsize)), False
     )
+
+
+def segment_chinese(text: str) -> list[str]:
+    """The words that jieba finds, without spaces and punctuation. It needs the extra `zh`."""
+    return [word for word in _jieba().cut(text) if any(map(str.isalnum, word))]
+
+
+@functools.cache
+def _jieba() -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about jieba's own source, on newer Pythons
+        jieba = optional_module("jieba", "zh")
+    jieba.setLogLevel(logging.INFO)  # or it prints as it loads its dictionary
+    return jieba
 
 
 def save_as_line_sentence(corpus: Sentences, filename: File) -> None:

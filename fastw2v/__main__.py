@@ -1,0 +1,3 @@
+from fastw2v.cli import main
+
+raise SystemExit(main())

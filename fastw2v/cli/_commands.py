@@ -1,0 +1,141 @@
+"""The commands that read a model."""
+
+import warnings
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+
+from fastw2v._checks import optional_module
+from fastw2v._files import format_suffix, text_lines, writing
+from fastw2v._types import Key
+from fastw2v._vectors.spelling import printable
+from fastw2v.cli import _models
+from fastw2v.cli._train import SETTINGS
+from fastw2v.models import KeyedVectors
+
+
+def _print_row(*cells: object) -> None:
+    print(*(f"{c:.4f}" if isinstance(c, float) else printable(c) for c in cells), sep="\t")
+
+
+def _keys(wv: KeyedVectors, words: Iterable[str]) -> list[Key]:
+    """Arguments are strings, but a model's keys may be numbers."""
+    others = {str(key): key for key in wv.index_to_key if not isinstance(key, str)}
+    return [word if word in wv.key_to_index else others.get(word, word) for word in words]
+
+
+def similar(options: Namespace) -> None:
+    """Print the words nearest to the sum of some words."""
+    wv = _models.load_vectors(options)
+    positive, negative = _keys(wv, options.words), _keys(wv, options.negative)
+    for word, score in wv.most_similar(positive, negative, topn=options.topn):
+        _print_row(word, score)
+
+
+def _similar_arguments(parser: ArgumentParser) -> None:
+    _models.add_model_arguments(parser)
+    add = parser.add_argument
+    add("words", nargs="+", metavar="WORD")
+    add("--negative", nargs="+", action="extend", default=[], metavar="WORD", help="subtract these")
+    add("--topn", type=int, default=10, metavar="N", help="how many to print (10)")
+
+
+def evaluate(options: Namespace) -> None:
+    """Score a model on analogy questions or on rated word pairs."""
+    wv = _models.load_vectors(options)
+    shared = {"restrict_vocab": options.restrict_vocab, "encoding": options.encoding}
+    for file in options.files:
+        _, first = next(text_lines(file, options.encoding), (0, ""))
+        if not first.lstrip().startswith(":"):
+            pearson, spearman, unknown = wv.evaluate_word_pairs(file, options.delimiter, **shared)
+            _print_row(file, "Pearson", float(pearson[0]))
+            _print_row(file, "Spearman", float(spearman[0]))
+            _print_row(file, "Unknown pairs", unknown / 100)
+            continue
+        sections = wv.evaluate_word_analogies(file, **shared)[1]
+        if not (sections[-1]["correct"] or sections[-1]["incorrect"]):
+            raise ValueError(f"every question in {file} has a word that the model lacks")
+        for section in sections:
+            right, wrong = len(section["correct"]), len(section["incorrect"])
+            if asked := right + wrong:
+                _print_row(file, section["section"], right / asked, f"{right}/{asked}")
+
+
+def _evaluate_arguments(parser: ArgumentParser) -> None:
+    _models.add_model_arguments(parser)
+    add = parser.add_argument
+    add(
+        "files", nargs="+", metavar="FILE", help="analogies, which start with ': section', or pairs"
+    )
+    add("--restrict-vocab", type=int, default=300000, metavar="N", help="use the first N words")
+    add("--delimiter", default="\t", help="between the fields of a pair (a tab)")
+
+
+def convert(options: Namespace) -> None:
+    """Write a model in another format."""
+    _models.format_of(options.output)
+    _models.check_output(options.output, [options.model])
+    model = _models.load(options.model, options.encoding)
+    _models.save(_models.vectors_of(model) if options.vectors_only else model, options.output)
+
+
+def _convert_arguments(parser: ArgumentParser) -> None:
+    _models.add_model_arguments(parser)
+    add = parser.add_argument
+    add("output", metavar="OUT", help="its suffix picks the format")
+    add("--vectors-only", action="store_true", help="leave out what only training needs")
+
+
+def info(options: Namespace) -> None:
+    """Describe a model."""
+    model = _models.load(options.model, options.encoding)
+    wv = _models.vectors_of(model)
+    facts = {"class": type(model).__name__, "words": len(wv), "vector_size": wv.vectors.shape[1]}
+    for name in *SETTINGS, "corpus_count", "corpus_total_words":
+        if (value := getattr(model, name, getattr(wv, name, None))) is not None:
+            facts.setdefault(name, str(value))
+    if losses := getattr(model, "loss_history", None):
+        facts["loss_history"] = " ".join(f"{loss:.4f}" for loss in losses)
+    facts["first words"] = " ".join(map(str, wv.index_to_key[:10]))
+    for name, value in facts.items():
+        _print_row(name, value)
+
+
+def plot(options: Namespace) -> None:
+    """Draw a map of some words, or the loss curve."""
+    optional_module("matplotlib", "plot").use("agg")
+    if options.loss == bool(options.words or options.pair):
+        raise ValueError("give either words and pairs to draw, or --loss")
+    _models.check_output(options.output, [options.model])
+    model = _models.load(options.model, options.encoding)
+    if options.loss:
+        if not hasattr(model, "plot_loss"):
+            raise ValueError("this file has only vectors; a .model file from train has the loss")
+        axes = model.plot_loss()
+    else:
+        wv = _models.vectors_of(model)
+        pairs = [_keys(wv, pair) for pair in options.pair]
+        axes = wv.plot(_keys(wv, options.words), options.neighbours, pairs)
+    with writing(options.output) as stream, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # already reported, with a remedy
+        form = format_suffix(options.output)[1:] or "png"
+        axes.figure.savefig(stream, format=form, dpi=150, bbox_inches="tight")
+    optional_module("matplotlib.pyplot", "plot").close(axes.figure)
+
+
+def _plot_arguments(parser: ArgumentParser) -> None:
+    _models.add_model_arguments(parser)
+    add = parser.add_argument
+    add("words", nargs="*", metavar="WORD")
+    add("-o", "--output", required=True, metavar="FILE", help="such as map.png, .svg or .pdf")
+    add("--neighbours", type=int, default=0, metavar="N", help="add each word's N nearest")
+    add("--pair", nargs=2, action="append", default=[], metavar="WORD", help="add an arrow")
+    add("--loss", action="store_true", help="draw the loss of each epoch instead")
+
+
+COMMANDS = {
+    "similar": (similar, _similar_arguments),
+    "evaluate": (evaluate, _evaluate_arguments),
+    "convert": (convert, _convert_arguments),
+    "info": (info, _models.add_model_arguments),
+    "plot": (plot, _plot_arguments),
+}

@@ -1,0 +1,149 @@
+"""`fastw2v train`."""
+
+import errno
+import inspect
+import os
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from typing import Any
+
+from fastw2v._checks import given, optional_module
+from fastw2v._corpus.corpus import Transformed
+from fastw2v._corpus.shares import TextFiles
+from fastw2v._files import is_url, local_path
+from fastw2v._training.cluster import Cluster
+from fastw2v.cli import _models
+from fastw2v.models import FastText, GloVe, Word2Vec
+from fastw2v.models.callbacks import EarlyStopping
+from fastw2v.models.word2vec import PathLineSentences
+from fastw2v.utils import segment_chinese, simple_preprocess
+
+# Each model's class, then any whose arguments it also takes.
+MODELS: dict[str, tuple[Any, ...]] = {
+    "word2vec": (Word2Vec,),
+    "fasttext": (FastText, Word2Vec),
+    "glove": (GloVe,),
+}
+TOKENIZERS = {"whitespace": None, "simple": simple_preprocess, "jieba": segment_chinese}
+SETTINGS = {
+    "vector_size": (int, "values in a vector"),
+    "window": (int, "the furthest context word"),
+    "min_count": (int, "drop rarer words"),
+    "epochs": (int, "passes over the corpus"),
+    "alpha": (float, "the learning rate"),
+    "min_alpha": (float, "the rate at the end"),
+    "seed": (int, "with one worker, it fixes the result"),
+    "sg": (int, "1 for skip-gram, 0 for CBOW"),
+    "hs": (int, "1 for hierarchical softmax"),
+    "negative": (int, "noise words for each prediction"),
+    "softmax": (int, "1 for the exact softmax"),
+    "ns_exponent": (float, "noise words are drawn by their count to this power"),
+    "sample": (float, "thin out words more frequent than this share"),
+    "cbow_mean": (int, "1 to average the context, 0 to sum it"),
+    "shrink_windows": (int, "0 to always use the whole window"),
+    "max_vocab_size": (int, "the most words held while counting"),
+    "max_final_vocab": (int, "the most words kept"),
+    "sorted_vocab": (int, "0 to keep words in the order first seen"),
+    "null_word": (int, "1 to add the key \\0"),
+    "batch_words": (int, "the fewest tokens handed to a thread"),
+    "compute_loss": (int, "1 to measure the loss on every word"),
+    "min_n": (int, "the shortest n-gram"),
+    "max_n": (int, "the longest n-gram"),
+    "bucket": (int, "rows for n-grams"),
+    "x_max": (float, "the count from which a pair has its full weight"),
+    "memory": (float, "gigabytes for the counts"),
+}
+
+
+def _defaults(model: str) -> dict[str, Any]:
+    signatures = map(inspect.signature, reversed(MODELS[model]))
+    return {name: p.default for each in signatures for name, p in each.parameters.items()}
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("corpus", nargs="+", metavar="CORPUS", help="text with a sentence a line; - for stdin")
+    add("-o", "--output", required=True, metavar="OUT", help=_models.SUFFIXES)
+    add("--model", choices=MODELS, default="word2vec", help="default: word2vec")
+    add("--tokenize", choices=TOKENIZERS, default="whitespace", help="default: whitespace")
+    add("--encoding", default="utf-8", help="of the corpus (default: utf-8)")
+    add("--workers", type=int, default=-1, metavar="N", help="threads (default: all cores)")
+    add("--pretrained", metavar="MODEL", help="start from these vectors")
+    add("--freeze", action="store_true", help="and leave them as they are")
+    add("--checkpoint", metavar="FILE", help="save here after each epoch")
+    add("--resume", action="store_true", help="go on from the checkpoint, if it exists")
+    add("--patience", type=int, metavar="N", help="stop after N epochs without a lower loss")
+    add("--mpi", action="store_true", help="train one model on all ranks of mpiexec")
+    add("--progress", action=BooleanOptionalAction, help="default: for long jobs in a terminal")
+    add("-v", "--verbose", action="store_true", help="log each step")
+    group = parser.add_argument_group("settings, with each model's default")
+    defaults = {model: _defaults(model) for model in MODELS}
+    for name, (kind, meaning) in SETTINGS.items():
+        values = {model: each[name] for model, each in defaults.items() if name in each}
+        shown = ", ".join(f"{model} {value}" for model, value in values.items())
+        if len(values) == len(MODELS) and len(set(values.values())) == 1:
+            shown = str(values["word2vec"])
+        group.add_argument(_flag(name), type=kind, metavar="N", help=f"{meaning} ({shown})")
+    parser.epilog = "It also takes word2vec.c's flags: see `fastw2v train -train FILE --help`."
+
+
+def corpus_files(names: list[str]) -> list[Any]:
+    """The files to read, each known to exist. A directory stands for its files."""
+    files: list[Any] = []
+    for name in names:
+        if name == "-" or is_url(name):
+            files.append(sys.stdin.buffer if name == "-" else name)
+        elif os.path.isdir(path := local_path(name)):
+            files += PathLineSentences(path).input_files
+        elif os.path.exists(path):
+            files.append(path)
+        else:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+    return files
+
+
+def _settings(options: Namespace) -> dict[str, Any]:
+    chosen = given(**{name: getattr(options, name) for name in SETTINGS})
+    for name in sorted(chosen.keys() - _defaults(options.model)):
+        raise ValueError(f"{_flag(name)} does not apply to --model {options.model}")
+    if options.freeze and not options.pretrained:
+        raise ValueError("--freeze needs --pretrained")
+    if options.resume and not options.checkpoint:
+        raise ValueError("--resume needs --checkpoint")
+    if options.mpi and (options.model == "glove" or "-" in options.corpus):
+        raise ValueError("--mpi cannot be used with --model glove, or with standard input")
+    callbacks = [] if options.patience is None else [EarlyStopping(options.patience)]
+    copied = "workers", "progress", "checkpoint", "resume"
+    return chosen | {name: getattr(options, name) for name in copied} | {"callbacks": callbacks}
+
+
+def run(options: Namespace) -> None:
+    """Train a model on text files."""
+    settings, cls = _settings(options), MODELS[options.model][0]
+    _models.format_of(options.output)
+    comm = optional_module("mpi4py.MPI", "mpi").COMM_WORLD if options.mpi else None
+    settings |= given(comm=comm)
+    with (cluster := Cluster(comm)).all_or_none():
+        files = corpus_files(options.corpus)
+        cluster.agree({"--tokenize": options.tokenize, "the number of files": len(files)})
+        if cluster.rank == 0:
+            _models.check_output(options.output, [*files, options.pretrained])
+            if options.checkpoint:
+                _models.check_output(options.checkpoint, [*files, options.pretrained])
+        corpus: Any = TextFiles(files, options.encoding, cluster.rank, cluster.size)
+        if tokenize := TOKENIZERS[options.tokenize]:
+            corpus = Transformed(lambda words: tokenize(" ".join(words)), corpus)
+        if options.pretrained:
+            start = _models.load(options.pretrained)
+            model = cls.from_pretrained(start, corpus, freeze=options.freeze, **settings)
+        else:
+            model = cls(corpus, **settings)
+        if cluster.rank == 0:
+            _models.save(model, options.output)
+
+
+COMMAND = run, add_arguments
