@@ -3,9 +3,12 @@
 import importlib.util
 import multiprocessing
 import re
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,18 @@ def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tupl
 def memory(field: str = "VmHWM") -> float:
     """This process's peak resident memory in MB, or with "VmRSS" its present one. Linux only."""
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+@contextmanager
+def unpacked(corpus: str, lines: int | None = None) -> Iterator[Path]:
+    """A plain copy of the corpus, or of its first lines, in a folder of its own."""
+    import smart_open
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "corpus.txt")
+        with smart_open.open(corpus, "rb") as source, open(path, "wb") as copy:
+            copy.writelines(islice(source, lines))
+        yield path
 
 
 def read_sentences(path: str | Path) -> list[list[str]]:

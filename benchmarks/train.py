@@ -3,10 +3,8 @@
 import argparse
 import re
 import shlex
-import shutil
 import subprocess
 import sys
-import tempfile
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -23,9 +21,10 @@ from common import (
     quality,
     read_sentences,
     timed,
+    unpacked,
 )
 
-from fastw2v import KeyedVectors, utils
+from fastw2v import KeyedVectors
 
 TARGETS = {"sg-ns": 20, "cbow-ns": 8, "sg-hs": 8, "cbow-hs": 5}  # times gensim, by wall time
 PEER_TARGET = 2  # by training time
@@ -144,10 +143,7 @@ def main() -> None:
     parser.add_argument("--chart", help="also draw the speeds in this image file")
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "corpus.txt")
-        with utils.open(options.corpus, "rb") as source, open(path, "wb") as copy:
-            shutil.copyfileobj(source, copy)
+    with unpacked(options.corpus) as path:
         with open(path, encoding="utf-8") as lines:
             words = sum(len(line.split()) for line in lines) * options.epochs
         results = {mode: measure(mode, path, options) for mode in options.modes}
