@@ -5,13 +5,23 @@ BIN := $(VENV)/bin
 CYTHON := $(shell find fastw2v -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: demo test lint sanitize
+.PHONY: demo test test-wheel lint sanitize
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$$CORPUS")
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -q
+
+# Builds a wheel from the sdist and runs the sdist's tests on it, away from any source.
+test-wheel:
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(PYTHON) -m venv "$$work/venv"; python="$$work/venv/bin/python"; \
+	"$$python" -m pip install -q build; \
+	"$$python" -m build --outdir "$$work" . > "$$work/log" 2>&1 || { cat "$$work/log"; exit 1; }; \
+	cd "$$work"; "$$python" -m pip install -q "$$(ls *.whl)[test]" $(PINS); \
+	tar xzf *.tar.gz --strip-components 1; rm -r fastw2v; \
+	venv/bin/fastw2v --version; "$$python" -m pytest -q
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
