@@ -13,8 +13,9 @@ options = parser.parse_args()
 with open(options.baskets, newline="", encoding="utf-8-sig") as rows:
     baskets = [[item.strip() for item in row if item.strip()] for row in csv.reader(rows)]
 
-# A basket has no order, so the window covers all of it.
-model = Word2Vec(baskets, sg=1, window=1000, shrink_windows=False, vector_size=32, workers=-1)
+# A basket has no order, so the window covers all of it. Subsampling would gut a small catalogue.
+whole = {"window": 1000, "shrink_windows": False, "sample": 0}
+model = Word2Vec(baskets, sg=1, vector_size=32, epochs=20, workers=-1, **whole)
 
 print(
     "Alternatives:", *(item for item, _ in model.wv.most_similar(options.items, topn=5)), sep="\n  "

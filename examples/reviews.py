@@ -17,4 +17,4 @@ phrases = Phrases(reviews, connector_words=ENGLISH_CONNECTOR_WORDS).freeze()
 wv = Word2Vec(phrases[reviews], sg=1, workers=-1).wv
 
 for word in options.words:
-    print(f"{word}:", *(other for other, _ in wv.most_similar(word, topn=8)))
+    print(f"{word}:", *(other for other, _ in wv.most_similar(word.lower(), topn=8)))

@@ -176,7 +176,8 @@ def check_writable(location: Location) -> None:
     if os.path.isdir(path := local_path(location)) or path.endswith(os.sep) or not path:
         raise IsADirectoryError(errno.EISDIR, "Expected the name of a file, not a directory", path)
     if _is_replaceable(path):
-        _scratch_for(os.path.realpath(path)).cleanup()
+        with _scratch_for(os.path.realpath(path)) as folder:
+            _open(os.path.join(folder, "trial"), "wb", _compression(location)).close()
 
 
 @contextmanager

@@ -83,6 +83,14 @@ def test_another_runs_checkpoint_is_refused_and_kept(tmp_path, sentences, settin
     assert path.read_bytes() == before
 
 
+def test_other_starting_vectors_are_refused(tmp_path):
+    first, second = (small(topics(), seed=seed).wv for seed in (1, 2))
+    for _ in range(2):
+        Word2Vec.from_pretrained(first, topics(), checkpoint=tmp_path / "c", resume=True)
+    with pytest.raises(ValueError, match="starting vectors"):
+        Word2Vec.from_pretrained(second, topics(), checkpoint=tmp_path / "c", resume=True)
+
+
 def test_a_corpus_that_shuffles_itself_can_resume(tmp_path):
     class Shuffled:
         def __iter__(self):

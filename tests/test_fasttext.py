@@ -52,6 +52,7 @@ def test_unknown_words(model):
     np.testing.assert_allclose(wv["未知"], rows.mean(0), atol=1e-7)
     assert np.linalg.norm(wv.get_vector("未知", norm=True)) == pytest.approx(1)
     assert not wv[""].any() and not wv.get_vector("", norm=True).any()
+    assert None not in wv and len(wv.vectors_for_all(["未知", "g0w0"], copy_vecattrs=True)) == 2
     documents = [["g0w1", "未知"], ["zzz"]]
     expected = [wv.get_sentence_vector(document) for document in documents]
     np.testing.assert_allclose(wv.get_mean_vectors(documents), expected, atol=1e-6)
@@ -81,6 +82,8 @@ def test_edits_survive_saving_and_training(model, tmp_path):
     model.wv["g0w0"], model.wv["added"] = np.ones(12), np.arange(12)
     model.wv.vectors[3] *= -1
     model.wv.remove_keys("g1w1")
+    model.wv.key_to_index["renamed"] = model.wv.key_to_index.pop(model.wv.index_to_key[5])
+    model.wv.index_to_key[5] = "renamed"
     edited = model.wv.vectors.copy()
     model.save(tmp_path / "m")
     for each in FastText.load(tmp_path / "m"), pickle.loads(pickle.dumps(model)), model:
@@ -136,11 +139,21 @@ def test_a_subclass_may_choose_the_ngrams():
     before = model.wv.vectors_ngrams.copy()
     train(model, topics())
     assert (model.wv.vectors_ngrams != before).any(1).tolist() == [True] + [False] * 4
+    model.wv.buckets_word[3] = [5]
     with pytest.raises(ValueError, match="0 to 4"):
-        model.wv.buckets_word = [[5]]
+        train(copy.deepcopy(model), topics())
 
 
-def test_mistakes(tmp_path):
+def test_adjusting_keeps_added_words(model):
+    model.wv["added"] = np.ones(12)
+    model.wv.adjust_vectors()
+    np.testing.assert_allclose(model.wv["added"], 1, atol=1e-5)
+
+
+def test_mistakes(tmp_path, model):
+    model.wv.bucket = 7
+    with pytest.raises(ValueError, match="bucket is 7"):
+        model.build_vocab(topics(), update=True)
     with pytest.raises(NotImplementedError, match="word_ngrams"):
         FastText(word_ngrams=2)
     with pytest.raises(ValueError, match="bucket"):

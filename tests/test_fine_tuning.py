@@ -41,6 +41,12 @@ def test_training_starts_from_the_vectors_and_keeps_rare_known_words(cls):
     assert model.wv.expandos["count"].tolist() == [1, 0, 2]
 
 
+def test_a_model_passes_on_its_task():
+    old = small(topics(), sg=1, window=2, hs=1, negative=0)
+    new = Word2Vec.from_pretrained(old, topics(), window=3)
+    assert (new.sg, new.window, new.hs, new.negative) == (1, 3, 1, 0)
+
+
 def test_mistakes():
     with pytest.raises(ValueError, match="vector_size=2"):
         Word2Vec.from_pretrained(keyed("a", [[1, 2]]), topics(), vector_size=3)

@@ -93,6 +93,20 @@ def test_different_settings_are_refused_on_every_rank(job, name):
     assert job(2, code).stdout.count(f"the ranks differ in {name}") == 2
 
 
+def test_a_different_file_on_each_rank_is_refused(job, tmp_path):
+    write_lines(tmp_path / "other", topics(2000, seed=1))
+    code = """        small(corpus_file=["text", "other"][comm.rank], comm=comm)"""
+    assert "LineSentence" in job(2, code, fails=True).stderr
+
+
+def test_a_failure_in_the_last_hook_ends_the_job(job):
+    code = """
+        small(corpus_file="text", comm=comm, callbacks=hooks(on_train_end=lambda _: 1 / comm.rank))
+        comm.barrier()
+    """
+    assert "ZeroDivisionError" in job(2, code, fails=True).stderr
+
+
 @pytest.mark.parametrize("failure", ["raise OSError('disk on fire')", "os.kill(os.getpid(), 9)"])
 def test_a_failed_rank_ends_the_job_and_it_resumes(job, tmp_path, failure):
     code = f"""

@@ -28,6 +28,16 @@ def naive_vocab(sentences):
     return counts
 
 
+class Lazy(Phrases):
+    """Scores each candidate as it comes, as a large model does after `add_vocab`."""
+
+    def __init__(self, model):
+        vars(self).update(vars(model))
+
+    def _table(self):
+        return None
+
+
 def city(**settings):
     return Phrases(CITY, **{"min_count": 1, "threshold": 0.8, "connector_words": ["of"]} | settings)
 
@@ -53,11 +63,15 @@ def test_the_same_as_gensim(sentences, scoring):
         assert list(ours.analyze_sentence(sentence)) == list(theirs.analyze_sentence(sentence))
 
 
-@given(st.lists(st.lists(st.sampled_from(["a", "b", "a_b", "b_a", "_"]), max_size=6), max_size=20))
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["a", "b", "a_b", "b_a", "_", "of"]), max_size=6), max_size=20
+    )
+)
 def test_live_and_frozen_agree_and_lose_no_text(sentences):
-    live = Phrases(sentences, min_count=1, threshold=0.1)
+    live = Phrases(map(iter, sentences), min_count=1, threshold=0.1, connector_words=["of"])
     for sentence in sentences:
-        assert live[sentence] == live.freeze()[sentence]
+        assert live[sentence] == live.freeze()[sentence] == Lazy(live)[sentence]
         assert "_".join(live[sentence]) == "_".join(sentence)
 
 
@@ -95,6 +109,7 @@ def test_a_subclass_may_judge_candidates():
             return f"{word_a}+{word_b}", 1.0
 
     assert Everything()[["a", "b", "c"]] == ["a+b", "c"]
+    assert Everything([["a", "b"]]).export_phrases() == {"a+b": 1.0}
 
 
 def test_pruning_keeps_the_commonest(monkeypatch):
@@ -153,6 +168,7 @@ def test_gensims_saved_models(tmp_path):
     second = module.Phrases(first[CITY], 1, 0.5, connector_words=["of"])
     for theirs, sentences in (first, CITY), (first.freeze(), CITY), (second, list(first[CITY])):
         theirs.save(str(tmp_path / "m"))
+        assert getattr(Phrases.load(tmp_path / "m"), "vocab", 0) == getattr(theirs, "vocab", 0)
         assert Phrases.load(tmp_path / "m").find_phrases(sentences) == theirs.find_phrases(
             sentences
         )

@@ -1,7 +1,6 @@
 """The user's sentences for the length of one call: checked, encoded and, where safe, replayed."""
 
 import inspect
-import operator
 import os
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -39,12 +38,13 @@ class Transformed:
     def __len__(self) -> int:
         return len(self.corpus)
 
-    def __getitem__(self, number: int) -> list[Key]:
-        return self.function(self.corpus[operator.index(number)])
+    def __getitem__(self, place: int | slice) -> Any:
+        part = self.corpus[place]
+        return Transformed(self.function, part) if isinstance(place, slice) else self.function(part)
 
 
-def _origin(sentences: Any) -> Any:
-    return _origin(sentences.corpus) if type(sentences) is Transformed else sentences
+def origin(sentences: Any) -> Any:
+    return origin(sentences.corpus) if type(sentences) is Transformed else sentences
 
 
 def choose_sentences(
@@ -76,7 +76,7 @@ def choose_sentences(
 
 
 def _may_be_one_shot(sentences: Any) -> bool:
-    if type(sentences := _origin(sentences)) in READERS:
+    if type(sentences := origin(sentences)) in READERS:
         return any(map(_is_pipe, sentences._files()))
     return isinstance(sentences, Iterator)
 
@@ -139,12 +139,13 @@ def encode(sentences: Any, convert: Convert, workers: int = 1) -> Generator[Enco
 
 def watched(runs: Iterable[Encoded], sentences: Any, progress: bool | None) -> Iterator[Encoded]:
     """Pass on the runs of `sentences`, with a progress bar in the unit whose total is known."""
-    origin = _origin(sentences)
-    if type(origin) in READERS and all(map(is_plain, origin._files())):
-        with watched_reading("Counting", origin._files(), progress, getattr(origin, "size", 1)):
+    if type(sentences) in READERS and all(map(is_plain, sentences._files())):
+        shares = getattr(sentences, "size", 1)
+        with watched_reading("Counting", sentences._files(), progress, shares):
             yield from runs
     else:
-        total = len(origin) if isinstance(origin, list | tuple | np.ndarray) else None
+        source = origin(sentences)
+        total = len(source) if isinstance(source, list | tuple | np.ndarray) else None
         with Progress("Counting", "sentences", total, progress) as bar:
             for run in runs:
                 bar.advance(len(run.ends))
@@ -162,12 +163,12 @@ class Corpus(ExitStack):
         super().__init__()
         self.sentences = sentences
         self.workers = workers
-        origin = _origin(sentences)
-        listed = reused and (_is_id_matrix(origin) or _is_plain_list(origin))
+        source = origin(sentences)
+        listed = reused and (_is_id_matrix(source) or _is_plain_list(source))
         self._replays = listed or (
-            reused and (type(origin) in READERS or isinstance(origin, Iterator))
+            reused and (type(source) in READERS or isinstance(source, Iterator))
         )
-        self._editable = listed or origin is not sentences  # in ways that leave no trace
+        self._editable = listed or source is not sentences  # in ways that leave no trace
         self._spool: Spool[Encoded] | None = None
         self._spooled_keys: list[Key] | None = None  # what its ids mean, if they are not rows
         self._stamp: object = None

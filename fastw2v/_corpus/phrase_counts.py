@@ -1,6 +1,7 @@
 """The counts behind `Phrases`: of words, and of the candidates that `_pairs.pyx` describes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from fastw2v._types import Array, Key
 FIRST_HEAD = 1 << 31
 LOW = (1 << 32) - 1
 BUFFER = 1 << 24  # the fewest pairs that are sorted and merged at once
+COPIED = ("pairs", "pair_counts", "floor", "repeats")
+
+Candidate = tuple[list[str], int, int, int]  # its words; the counts of the first, last and pair
 
 
 class PhraseCounts:
@@ -26,7 +30,7 @@ class PhraseCounts:
         self.pairs = np.zeros(0, np.uint64)  # sorted
         self.pair_counts = np.zeros(0, np.int64)
         self.floor = 1  # entries that were rarer than this have been dropped
-        self.surplus = 0  # entries that a gensim model counted as one with another
+        self.repeats: dict[str, list[int]] = {}  # counts from gensim that were taken more than once
         self._connects = np.zeros(0, np.uint8)
         self._waiting: list[Array] = []
         self._held = 0
@@ -71,86 +75,91 @@ class PhraseCounts:
         kept = self.pair_counts >= floor
         self.pairs, self.pair_counts = self.pairs[kept], self.pair_counts[kept]
         self.word_counts[self.word_counts < floor] = 0
-        self.floor, self.surplus = max(self.floor, floor), 0
+        self.floor, self.repeats = max(self.floor, floor), {}
 
     def __len__(self) -> int:
         self.settle()
-        return int(np.count_nonzero(self.word_counts)) + len(self.pairs) - self.surplus
+        repeats = sum(map(len, self.repeats.values()))
+        return int(np.count_nonzero(self.word_counts)) + len(self.pairs) - repeats
 
-    def candidates(self, least: float, delimiter: str) -> Iterator[tuple[str, int, int, int]]:
-        """Each pair that was seen `least` times: its spelling, its words' counts, and its own."""
+    def candidates(self, least: float) -> Iterator[Candidate]:
+        """Each pair that was seen `least` times."""
         self.settle()
-        words = list(self.index)
+        words, links, word_counts = list(self.index), list(self.heads), self.word_counts.tolist()
         chosen = self.pair_counts >= least
-        pairs, links = self.pairs[chosen].tolist(), list(self.heads)
-        word_counts = self.word_counts.tolist()
-        for pair, count in zip(pairs, self.pair_counts[chosen].tolist(), strict=True):
-            head, spelling = pair >> 32, words[pair & LOW]
+        pairs = zip(self.pairs[chosen].tolist(), self.pair_counts[chosen].tolist(), strict=True)
+        for pair, count in pairs:
+            head, parts = pair >> 32, [words[pair & LOW]]
             while head >= FIRST_HEAD:
-                link = links[head - FIRST_HEAD]
-                head, spelling = link >> 32, words[link & LOW] + delimiter + spelling
-            yield (
-                words[head] + delimiter + spelling,
-                word_counts[head],
-                word_counts[pair & LOW],
-                count,
-            )
+                head, connector = divmod(links[head - FIRST_HEAD], 1 << 32)
+                parts.append(words[connector])
+            yield [words[head], *reversed(parts)], word_counts[head], word_counts[pair & LOW], count
+
+    def spelt(self, phrase: str, delimiter: str) -> Iterator[Candidate]:
+        """Each pair that was seen, and has this spelling."""
+        self.settle()
+        for parts in self._readings(phrase, delimiter, self.index):
+            head = first = self.index[parts[0]]
+            last = self.index[parts[-1]]
+            for connector in parts[1:-1]:
+                head = self.heads.get(head << 32 | self.index.get(connector, LOW), LOW)
+            place = self.pairs.searchsorted(pair := np.uint64(head << 32 | last))
+            if place < len(self.pairs) and self.pairs[place] == pair:
+                first_count, last_count = self.word_counts[[first, last]].tolist()
+                yield parts, first_count, last_count, int(self.pair_counts[place])
+
+    def _readings(self, phrase: str, delimiter: str, known: Container[str]) -> Iterator[list[str]]:
+        """Each way to read a spelling as two known words with connectors between them."""
+        unfinished: list[tuple[list[str], str]] = [([], phrase)]
+        while unfinished:
+            parts, rest = unfinished.pop()
+            if parts and rest in known and rest not in self.connectors:
+                yield [*parts, rest]
+            at = -1
+            while (at := rest.find(delimiter, at + 1)) >= 0:
+                word = rest[:at]
+                if (
+                    word in self.connectors
+                    if parts
+                    else word in known and word not in self.connectors
+                ):
+                    unfinished.append(([*parts, word], rest[at + len(delimiter) :]))
 
     def spelt_out(self, delimiter: str) -> dict[str, int]:
         """Every word and pair by its spelling. Those that are spelt alike add up."""
         self.settle()
         found = {w: n for w, n in zip(self.index, self.word_counts.tolist(), strict=True) if n}
-        for spelling, _, _, count in self.candidates(1, delimiter):
+        for parts, _, _, count in self.candidates(1):
+            spelling = delimiter.join(parts)
             found[spelling] = found.get(spelling, 0) + count
+        found.update((key, found[key] - sum(counts)) for key, counts in self.repeats.items())
         return found
 
     def __getstate__(self) -> dict[str, Any]:
         self.settle()
-        plain = "connectors", "cap", "word_counts", "pairs", "pair_counts", "floor", "surplus"
+        state = {name: vars(self)[name] for name in ("connectors", "cap", "word_counts", *COPIED)}
         heads = np.fromiter(self.heads, np.uint64, len(self.heads))
-        return {name: vars(self)[name] for name in plain} | {
-            "words": list(self.index),
-            "heads": heads,
-        }
+        return state | {"words": list(self.index), "heads": heads}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         PhraseCounts.__init__(self, state["connectors"], state["cap"])
         self.ids_of(state["words"])
         self.heads = {link: n for n, link in enumerate(state["heads"].tolist(), FIRST_HEAD)}
         self.word_counts = np.array(state["word_counts"], np.int64)
-        self.pairs, self.pair_counts = state["pairs"], state["pair_counts"]
-        self.floor, self.surplus = state["floor"], state["surplus"]
+        vars(self).update({name: state[name] for name in COPIED})
 
     def take_gensims(self, vocab: Mapping[str, int], delimiter: str) -> None:
-        """Start from gensim's counts, where a pair is known only by its spelling."""
-        readings = [
-            (parts, n)
-            for key, n in vocab.items()
-            for parts in self._readings(key, delimiter, vocab)
-        ]
-        paired = {delimiter.join(parts) for parts, _ in readings}
-        used = {word for parts, _ in readings for word in parts}
-        words = [key for key in vocab if key in used or key not in paired]
+        """Start from gensim's counts, which know only spellings. Each reading gets the count."""
+        readings = [parts for key in vocab for parts in self._readings(key, delimiter, vocab)]
+        spellings = list(map(delimiter.join, readings))
+        tokens = [word for parts in readings for word in parts]
+        only_pairs = set(spellings).difference(tokens)
+        words = [key for key in vocab if key not in only_pairs]
         ids = self.ids_of(words)
         self.word_counts[ids] = [vocab[word] for word in words]
-        tokens = self.ids_of([word for parts, _ in readings for word in parts])
-        ends = np.cumsum([len(parts) for parts, _ in readings], dtype=np.int64)
-        pairs = list_pairs(tokens, ends, self._connects, self.heads)
-        order = pairs.argsort()
-        self.pairs, self.pair_counts = (
-            pairs[order],
-            np.array([n for _, n in readings], np.int64)[order],
-        )
-        self.surplus = len(self) - len(vocab)
-
-    def _readings(self, key: str, delimiter: str, known: Iterable[str]) -> Iterator[list[str]]:
-        """Each way to read `key` as two known words with connectors between them."""
-        parts = key.split(delimiter) if delimiter else list(key)
-        for start in range(1, len(parts)):
-            first = delimiter.join(parts[:start])
-            for end in range(start, len(parts) if first in known else 0):
-                last = delimiter.join(parts[end:])
-                if last in known and self.connectors.isdisjoint([first, last]):
-                    yield [first, *parts[start:end], last]
-                if parts[end] not in self.connectors:
-                    break
+        ids, ends = self.ids_of(tokens), np.cumsum(list(map(len, readings)), dtype=np.int64)
+        pairs = list_pairs(ids, ends, self._connects, self.heads)
+        order, counts = pairs.argsort(), np.array([vocab[key] for key in spellings], np.int64)
+        self.pairs, self.pair_counts = pairs[order], counts[order]
+        uses = Counter(words + spellings)
+        self.repeats = {key: [vocab[key]] * (n - 1) for key, n in uses.items() if n > 1}

@@ -2,6 +2,7 @@
 
 import io
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import IO, Any
 from fastw2v._corpus.batches import Encoded, batches
 from fastw2v._corpus.lexicons import Convert
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, TextReader
-from fastw2v._files import is_plain
+from fastw2v._files import is_plain, is_url, local_path, name_of
 from fastw2v._types import File, Location
 
 REACH = 1 << 16  # bytes within which a cut waits for a line end, before it takes a space
@@ -18,8 +19,17 @@ DEALT = 1000  # tokens that a process takes in its turn, from text that cannot b
 
 
 def _can_be_cut(file: Any, encoding: str) -> bool:
-    local = is_plain(file) and os.path.isfile(os.path.expanduser(file))
+    local = is_plain(file) and os.path.isfile(local_path(file))
     return local and "\n ".encode(encoding).endswith(b"\n ")
+
+
+def _mark(file: Any) -> object:
+    if is_url(file) or not os.path.isfile(path := local_path(file)):
+        return name_of(file)
+    with open(path, "rb") as stream:
+        return (
+            f"{os.path.getsize(path)} bytes, starting with CRC {zlib.crc32(stream.read(256)):08x}"
+        )
 
 
 class Share(io.RawIOBase):
@@ -27,7 +37,7 @@ class Share(io.RawIOBase):
 
     def __init__(self, path: Location, rank: int, size: int) -> None:
         self.name = f"{os.fspath(path)}, part {rank + 1} of {size}"
-        path = os.path.expanduser(path)
+        path = local_path(path)
         self._file: IO[bytes] = open(path, "rb", buffering=0)  # noqa: SIM115
         total = os.path.getsize(path)
         self._end = self._cut(total * (rank + 1) // size)
@@ -59,6 +69,10 @@ class TextFiles(TextReader):
 
     def _files(self) -> Iterable[File]:
         return self.sources
+
+    def marks(self) -> list[object]:
+        """Enough to tell that two processes were given different files."""
+        return list(map(_mark, self.sources))
 
     def _blocks(self, file: Any) -> Iterator[str]:
         with Share(file, self.rank, self.size) if self._cuts else nullcontext(file) as part:

@@ -1,6 +1,7 @@
 """Which rows of FastText's n-gram table belong to each word."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,12 @@ class Ngrams:
     def rows_per_word(self) -> Array:
         """With the word's own row, as a column."""
         return (np.diff(self.starts) + 1).astype(np.float32)[:, None]
+
+    @cached_property
+    def checksums(self) -> Array:
+        """A number for each word, which changes with its rows."""
+        totals = np.append(np.uint64(0), np.cumsum(self.buckets, dtype=np.uint64))
+        return np.diff(totals[self.starts])
 
     def sums(self, table: Array) -> Array:
         """The sum of each word's rows of `table`."""

@@ -136,7 +136,7 @@ class _Importer:
         # gensim 4 leaves the vectors out.
         state["vectors"] = np.zeros((0, state["vector_size"]), np.float32)
         wv: Any = self._vectors(state, FASTTEXT_VECTORS)
-        if wv.vectors_vocab is not None:
+        if wv.vectors_ngrams is not None:
             wv.adjust_vectors()
         return cast(SaveLoad, wv)
 
@@ -162,7 +162,7 @@ def _phrases(state: dict[str, Any]) -> SaveLoad:
     if not isinstance(scoring, str):
         module, _, name = scoring.origin.rpartition(".")
         scoring = f"{module.replace('gensim.', 'fastw2v.', 1)}:{name}"
-    state = _plain_attributes(state) | {"scoring": scoring}
+    state = {"corpus_word_count": 0} | _plain_attributes(state) | {"scoring": scoring}
     if isinstance(delimiter := state["delimiter"], bytes):  # gensim 3
         state["delimiter"] = delimiter.decode()
         state["connector_words"] = frozenset(w.decode() for w in state.pop("common_terms", ()))

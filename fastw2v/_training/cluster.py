@@ -43,7 +43,7 @@ class Cluster:
             self._comm.Abort(1)
             raise
 
-    def agree(self, settings: dict[str, Any]) -> None:
+    def agree(self, settings: dict[str, Any], advice: str = "Give every rank the same.") -> None:
         """Refuse to go on unless every rank has these settings."""
         first, *others = self.everyones(settings)
         for rank, theirs in enumerate(others, 1):
@@ -51,8 +51,7 @@ class Cluster:
                 if first.get(name) != theirs.get(name):
                     raise Disagreement(
                         f"the ranks differ in {name}: rank 0 has {first.get(name)!r}, and rank "
-                        f"{rank} has {theirs.get(name)!r}. Give every rank the same settings "
-                        "and model."
+                        f"{rank} has {theirs.get(name)!r}. {advice}"
                     )
 
     def everyones(self, value: T) -> list[T]:

@@ -11,21 +11,22 @@ from itertools import count
 
 import numpy as np
 
+from fastw2v._corpus.batches import LARGEST_BATCH
 from fastw2v._threads import Crew
 from fastw2v._training import sharing
 from fastw2v._training.call import Call, Outcome
 from fastw2v._training.cluster import Cluster
 from fastw2v._training.epochs import Batch, Epoch, Job
 from fastw2v._training.plan import Plan
+from fastw2v._types import Array
 
 logger = logging.getLogger("fastw2v.models.word2vec")
 
-ROUNDS = 400  # in one call, unless that would make them very short or long
+ROUNDS = 1000  # in one call
 SHORTEST_ROUND = 20  # tokens of one rank
-LONGEST_ROUND = 250_000  # tokens of one worker
 RAMP = 32  # a round adds at most this share to the tokens read so far
-EARLY = 1
-LEVELS = 5  # every row is merged at least once in 2 ** LEVELS rounds
+CAUTION = 3  # ranks all merge at one moment, so they overshoot sooner than threads do
+LEVELS = 6  # every row is merged at least once in 2 ** LEVELS rounds
 BLOCK = 1 << 18  # values that are merged at once
 
 
@@ -36,7 +37,7 @@ class Replica:
         self.array, self.cluster = weights.array, cluster
         load = cluster.leaders(weights.load)  # unlike CPUs may round it differently
         self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
-        self.longest = sharing.safe_periods(load[self.rows])
+        self.longest = sharing.safe_periods(load[self.rows]) / CAUTION
         self.base = self.array[self.rows]
 
     def merge(self, period: float, next_chance: float) -> int:
@@ -52,17 +53,25 @@ class Replica:
         rows, base = self.rows[block], self.base[block]
         change = self.array[rows]
         change -= base
-        changers = self.cluster.summed(np.array(change.any(1), np.uint16))
-        changed = np.flatnonzero(changers)
+        squares = self.cluster.summed(_squares(change))
+        changed = np.flatnonzero(squares)
         total = self.cluster.summed(change[changed])
-        # The mean of the replicas cannot overshoot, however busy the row.
-        gains = np.maximum(
-            sharing.gains(self.longest[block][changed], period), 1 / changers[changed]
+        gains = sharing.gains(self.longest[block][changed], period)
+        busy = np.flatnonzero(gains < 1)
+        # Overshoot comes from replicas that make the same change. This gain is their mean if all
+        # do, and their sum if the changes are unrelated, so it is safe however busy the row.
+        unrelated = squares[changed[busy]] / np.maximum(
+            _squares(total[busy]), squares[changed[busy]]
         )
-        total *= gains.astype(np.float32)[:, None]
+        total[busy] *= np.maximum(gains[busy], unrelated)[:, None]
         total += base[changed]
         self.array[rows[changed]] = base[changed] = total
-        return changers.nbytes + total.nbytes
+        return squares.nbytes + total.nbytes
+
+
+def _squares(rows: Array) -> Array:
+    sums: Array = np.einsum("ij,ij->i", rows, rows)
+    return sums
 
 
 class SharedEpoch(Epoch):
@@ -72,9 +81,12 @@ class SharedEpoch(Epoch):
         super().__init__(number, plan, call, seed + (call.cluster.rank << 32))
         self.cluster, workers = call.cluster, plan.settings.workers
         share = call.schedule.tokens * call.schedule.epochs // (ROUNDS * self.cluster.size)
-        self.longest_round = max(SHORTEST_ROUND, min(share, LONGEST_ROUND * workers))
+        self.longest_round = max(SHORTEST_ROUND, share)
         # Small batches keep every thread busy until a round ends.
-        self.batch_sizes = SHORTEST_ROUND, self.longest_round // (4 * workers - 3)
+        self.batch_sizes = (
+            SHORTEST_ROUND,
+            min(self.longest_round // (4 * workers - 3), LARGEST_BATCH),
+        )
         self.pace = self.cluster.size
 
     def _outcomes(
@@ -91,7 +103,7 @@ class SharedEpoch(Epoch):
             outcome = self._round(crew, work, remaining)
             level = (number & -number).bit_length()
             period = outcome.kept * rate
-            wait = period * 2**level * EARLY if self.pace and level <= LEVELS else np.inf
+            wait = period * 2**level if self.pace and level <= LEVELS else np.inf
             sent += sum(replica.merge(period, wait) for replica in replicas)
             yield outcome
             if not self.pace:

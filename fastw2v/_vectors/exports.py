@@ -71,7 +71,7 @@ class Exports(Evaluation):
 
         The files are `vectors.tsv`, `metadata.tsv` and `projector_config.pbtxt`.
         """
-        matrix = self._filled_matrix()[: limit and whole_number("limit", limit, 1)]
+        matrix = self._filled_matrix()[: None if limit is None else whole_number("limit", limit, 1)]
         counts = grown(self.expandos.get("count", np.zeros(0, int)), len(matrix)).tolist()
         if not is_url(folder := local_path(folder)):
             os.makedirs(folder, exist_ok=True)

@@ -44,7 +44,7 @@ def flattened(vectors: Array) -> Array:
     if vectors.shape[1] > 2:
         units = unit_rows(vectors.astype(np.float64))
         left, scales, _ = np.linalg.svd(units - units.mean(0), full_matrices=False)
-        vectors = (left * scales)[:, :2]
+        vectors = (left * scales.round(9))[:, :2]  # or an axis could show rounding errors
     return np.pad(vectors, [(0, 0), (0, 2 - vectors.shape[1])])
 
 
@@ -107,7 +107,7 @@ def _spread_out(labels: list[Any], axes: Any) -> None:
                 break
         offset = offsets[good.argmax()]
         label.xyann, centres[len(dots) + at], halves[len(dots) + at] = offset, dot + offset, half
-        if step > 1:
+        if step:
             edge = offset - np.sign(offset) * half
             line = {"arrowstyle": "-", "color": "0.8", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", label.xy, edge, textcoords="offset points", arrowprops=line, zorder=0)

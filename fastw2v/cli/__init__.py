@@ -3,7 +3,6 @@
 import argparse
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,6 +16,16 @@ MISTAKES = (
     *(OSError, EOFError, ValueError, TypeError, LookupError, RuntimeError),
     *(ImportError, MemoryError, ArithmeticError),
 )
+# The library's advice, and what it means on a command line.
+ADVICE = {
+    "with encoding=": "with --encoding",
+    "check encoding=": "check --encoding",
+    "needs binary=False": "should end in .txt",
+    "delimiter=": "--delimiter ",
+    "pass binary=False": "rename it to end in .txt",
+    "pass binary=True": "rename it to end in .bin",
+    ", or build_vocab has not been called": "",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,7 +55,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def _say(message: object) -> None:
-    text = re.sub(r"\bencoding=(?=\W)", "--encoding", str(message))
+    text = str(message)
+    for python, shell in ADVICE.items():
+        text = text.replace(python, shell)
     print(f"fastw2v: {printable(text)}", file=sys.stderr)
 
 

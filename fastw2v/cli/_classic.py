@@ -7,7 +7,7 @@ import numpy as np
 from fastw2v._corpus.shares import TextFiles
 from fastw2v._files import text_lines, writing
 from fastw2v._vectors.search import best_of_each, unit_rows
-from fastw2v.cli._models import check_output
+from fastw2v.cli._models import check_outputs
 from fastw2v.cli._train import corpus_files
 from fastw2v.models import KeyedVectors, Word2Vec
 
@@ -45,8 +45,7 @@ def run(options: Namespace) -> None:
     files = corpus_files([options.train])
     if not (options.output or options.save_vocab):
         raise ValueError("give -output or -save-vocab, or nothing would be written")
-    for path in filter(None, [options.output, options.save_vocab]):
-        check_output(path, files)
+    check_outputs([options.output, options.save_vocab], [*files, options.read_vocab])
     model = _trained(options, TextFiles(files, options.encoding, 0, 1))
     wv = model.wv
     if options.save_vocab:
@@ -74,9 +73,11 @@ def _trained(options: Namespace, corpus: TextFiles) -> Word2Vec:
         },
     )
     if options.read_vocab:
-        model.build_vocab_from_freq(_read_counts(options.read_vocab, options.encoding))
+        counts = _read_counts(options.read_vocab, options.encoding)
+        _, sentences = model.scan_vocab(corpus)  # those counts leave out the rare words
+        model.build_vocab_from_freq(counts)
         if options.output:
-            model.train(corpus, total_words=model.corpus_total_words, epochs=model.epochs)
+            model.train(corpus, total_examples=sentences, epochs=model.epochs)
     elif not options.output:
         model.build_vocab(corpus)
     return model

@@ -1,11 +1,12 @@
 """The commands that read a model."""
 
+import io
 import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
-from fastw2v._checks import optional_module
-from fastw2v._files import format_suffix, text_lines, writing
+from fastw2v._checks import optional_module, whole_number
+from fastw2v._files import format_suffix, name_of, text_blocks, writing
 from fastw2v._types import Key
 from fastw2v._vectors.spelling import printable
 from fastw2v.cli import _models
@@ -27,7 +28,9 @@ def similar(options: Namespace) -> None:
     """Print the words nearest to the sum of some words."""
     wv = _models.load_vectors(options)
     positive, negative = _keys(wv, options.words), _keys(wv, options.negative)
-    for word, score in wv.most_similar(positive, negative, topn=options.topn):
+    for word, score in wv.most_similar(
+        positive, negative, topn=whole_number("--topn", options.topn, 1)
+    ):
         _print_row(word, score)
 
 
@@ -44,14 +47,16 @@ def evaluate(options: Namespace) -> None:
     wv = _models.load_vectors(options)
     shared = {"restrict_vocab": options.restrict_vocab, "encoding": options.encoding}
     for file in options.files:
-        _, first = next(text_lines(file, options.encoding), (0, ""))
-        if not first.lstrip().startswith(":"):
-            pearson, spearman, unknown = wv.evaluate_word_pairs(file, options.delimiter, **shared)
+        text = io.StringIO("".join(text_blocks(file, options.encoding)))  # it may be a pipe
+        text.name = file = name_of(file)
+        if not text.getvalue().lstrip().startswith(":"):
+            delimiter = options.delimiter.replace(r"\t", "\t")
+            pearson, spearman, unknown = wv.evaluate_word_pairs(text, delimiter, **shared)
             _print_row(file, "Pearson", float(pearson[0]))
             _print_row(file, "Spearman", float(spearman[0]))
             _print_row(file, "Unknown pairs", unknown / 100)
             continue
-        sections = wv.evaluate_word_analogies(file, **shared)[1]
+        sections = wv.evaluate_word_analogies(text, **shared)[1]
         if not (sections[-1]["correct"] or sections[-1]["incorrect"]):
             raise ValueError(f"every question in {file} has a word that the model lacks")
         for section in sections:
@@ -73,7 +78,7 @@ def _evaluate_arguments(parser: ArgumentParser) -> None:
 def convert(options: Namespace) -> None:
     """Write a model in another format."""
     _models.format_of(options.output)
-    _models.check_output(options.output, [options.model])
+    _models.check_outputs([options.output], [options.model])
     model = _models.load(options.model, options.encoding)
     _models.save(_models.vectors_of(model) if options.vectors_only else model, options.output)
 
@@ -105,7 +110,7 @@ def plot(options: Namespace) -> None:
     optional_module("matplotlib", "plot").use("agg")
     if options.loss == bool(options.words or options.pair):
         raise ValueError("give either words and pairs to draw, or --loss")
-    _models.check_output(options.output, [options.model])
+    _models.check_outputs([options.output], [options.model])
     model = _models.load(options.model, options.encoding)
     if options.loss:
         if not hasattr(model, "plot_loss"):

@@ -20,12 +20,21 @@ def format_of(path: str) -> str:
     return FORMATS[suffix]
 
 
-def check_output(path: str, inputs: Iterable[Any] = ()) -> None:
-    """Find out now if `path` cannot be written, or would destroy an input."""
-    check_writable(path)
-    written = os.path.realpath(local_path(path))
-    if any(isinstance(p, str) and os.path.realpath(local_path(p)) == written for p in inputs):
-        raise ValueError(f"{name_of(path)} is an input too; choose another name for the output")
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
+    """Find out now if an output cannot be written, or would destroy an input or another output."""
+    taken = [_identity(file) for file in inputs if file is not None]
+    for path in filter(None, outputs):
+        check_writable(path)
+        if (identity := _identity(path)) in taken:
+            raise ValueError(f"{name_of(path)} is in use as another input or output; rename one")
+        taken.append(identity)
+
+
+def _identity(file: Any) -> object:
+    path = local_path(file) if isinstance(file, str) else file.fileno()
+    if not os.path.isfile(path):
+        return os.path.realpath(path) if isinstance(path, str) else path
+    return (status := os.stat(path)).st_dev, status.st_ino
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:

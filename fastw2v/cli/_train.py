@@ -13,7 +13,7 @@ from fastw2v._corpus.shares import TextFiles
 from fastw2v._files import is_url, local_path
 from fastw2v._training.cluster import Cluster
 from fastw2v.cli import _models
-from fastw2v.models import FastText, GloVe, Word2Vec
+from fastw2v.models import FastText, FastTextKeyedVectors, GloVe, Word2Vec
 from fastw2v.models.callbacks import EarlyStopping
 from fastw2v.models.word2vec import PathLineSentences
 from fastw2v.utils import segment_chinese, simple_preprocess
@@ -68,7 +68,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("corpus", nargs="+", metavar="CORPUS", help="text with a sentence a line; - for stdin")
     add("-o", "--output", required=True, metavar="OUT", help=_models.SUFFIXES)
-    add("--model", choices=MODELS, default="word2vec", help="default: word2vec")
+    add("--model", choices=MODELS, help="default: that of --pretrained, or word2vec")
     add("--tokenize", choices=TOKENIZERS, default="whitespace", help="default: whitespace")
     add("--encoding", default="utf-8", help="of the corpus (default: utf-8)")
     add("--workers", type=int, default=-1, metavar="N", help="threads (default: all cores)")
@@ -116,34 +116,44 @@ def _settings(options: Namespace) -> dict[str, Any]:
         raise ValueError("--resume needs --checkpoint")
     if options.mpi and (options.model == "glove" or "-" in options.corpus):
         raise ValueError("--mpi cannot be used with --model glove, or with standard input")
+    if options.verbose and options.progress is None:  # the log reports progress too
+        options.progress = False
     callbacks = [] if options.patience is None else [EarlyStopping(options.patience)]
     copied = "workers", "progress", "checkpoint", "resume"
     return chosen | {name: getattr(options, name) for name in copied} | {"callbacks": callbacks}
 
 
+def _kind_of(start: Any) -> str:
+    if isinstance(_models.vectors_of(start), FastTextKeyedVectors):
+        return "fasttext"
+    return "glove" if isinstance(start, GloVe) else "word2vec"
+
+
 def run(options: Namespace) -> None:
     """Train a model on text files."""
-    settings, cls = _settings(options), MODELS[options.model][0]
-    _models.format_of(options.output)
     comm = optional_module("mpi4py.MPI", "mpi").COMM_WORLD if options.mpi else None
-    settings |= given(comm=comm)
     with (cluster := Cluster(comm)).all_or_none():
-        files = corpus_files(options.corpus)
-        cluster.agree({"--tokenize": options.tokenize, "the number of files": len(files)})
+        form, files = _models.format_of(options.output), corpus_files(options.corpus)
+        start = _models.load(options.pretrained) if options.pretrained else None
+        options.model = options.model or _kind_of(start)
+        settings, cls = _settings(options) | given(comm=comm), MODELS[options.model][0]
+        if options.null_word and cls is FastText and form == "binary":
+            raise ValueError("Facebook's format cannot hold the key that --null-word adds")
+        cluster.agree({"--tokenize": options.tokenize})
         if cluster.rank == 0:
-            _models.check_output(options.output, [*files, options.pretrained])
-            if options.checkpoint:
-                _models.check_output(options.checkpoint, [*files, options.pretrained])
+            outputs = options.output, options.checkpoint
+            _models.check_outputs(outputs, [*files, options.pretrained])
         corpus: Any = TextFiles(files, options.encoding, cluster.rank, cluster.size)
         if tokenize := TOKENIZERS[options.tokenize]:
             corpus = Transformed(lambda words: tokenize(" ".join(words)), corpus)
-        if options.pretrained:
-            start = _models.load(options.pretrained)
+        if start is not None:
             model = cls.from_pretrained(start, corpus, freeze=options.freeze, **settings)
         else:
             model = cls(corpus, **settings)
         if cluster.rank == 0:
             _models.save(model, options.output)
+            if (epochs := len(model.loss_history)) < model.epochs:
+                print(f"fastw2v: stopped after {epochs} of {model.epochs} epochs", file=sys.stderr)
 
 
 COMMAND = run, add_arguments

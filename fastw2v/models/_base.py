@@ -49,9 +49,9 @@ class Model(SaveLoad):
         return Cluster(self.comm)
 
     def _shared_seed(self) -> int:
-        """The seed of new weights. Even if the model has none, all ranks need the same."""
+        """The same seed on all ranks, even if the model has none."""
         seed = self._settings().seed
-        return self._cluster().leaders(secrets.randbits(32)) if seed is None else seed
+        return self._cluster().leaders(secrets.randbits(32) if seed is None else seed)
 
     def _shown(self, progress: bool | None) -> bool | None:
         """Whether a call with this `progress` argument shows a bar."""

@@ -6,7 +6,7 @@ numbers and rates depend only on its number, so nothing else is needed to repeat
 
 import os
 import zlib
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fastw2v._training.call import Call
 from fastw2v._training.cluster import Cluster, Disagreement
 from fastw2v._types import Location
 
+START = "the checksum of the starting vectors"
 COUNTERS = ("epochs_done", "kept", "read", "stopped")
 OWN = ("wv", "workers", "memory", "resume_point")  # attributes that resuming leaves as they are
 
@@ -61,6 +62,7 @@ class Checkpoint:
         if model._overrides("_do_train_job"):
             call.corpus.as_tokens()  # or the digest could use up an iterator
         self.run = fingerprint(model, call) | {"the number of ranks": self.cluster.size}
+        self.run[START] = self._start(model)
         self.corpus = self._digests(model, call)
         if self.resume and self.cluster.rank == 0 and os.path.exists(local_path(self.path)):
             self.saved = SaveLoad.load(self.path, progress=call.progress)
@@ -71,6 +73,13 @@ class Checkpoint:
                 "or name another."
             )
 
+    def _start(self, model: Any) -> int | None:
+        if self.resume and (point := getattr(model, "resume_point", None)):  # a loaded checkpoint
+            return cast(int | None, point["run"][START])
+        return (
+            None if model.seed is None else zlib.crc32(np.ascontiguousarray(model.wv.vectors).data)
+        )
+
     def _digests(self, model: Any, call: Call) -> list[dict[str, int]]:
         return self.cluster.everyones(call.corpus.digest(model.wv.key_to_index))
 
@@ -79,7 +88,7 @@ class Checkpoint:
             return "it is a saved model, but not a checkpoint"
         for name, value in self.run.items():
             if (theirs := point["run"].get(name)) != value:
-                cause = "another corpus or vocabulary" if " " in name else "other settings"
+                cause = "another corpus or model" if " " in name else "other settings"
                 return f"it is from {cause} ({name} is {theirs!r} there, and {value!r} here)"
         if point["corpus"] != self.corpus:
             # A corpus that shuffles or draws new walks on each pass can only be known by its size.

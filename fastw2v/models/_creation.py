@@ -19,6 +19,9 @@ logger = logging.getLogger("fastw2v.models.word2vec")
 
 # These are handed the corpus, so an override of one of them needs real sentences.
 CORPUS_METHODS = ("build_vocab", "scan_vocab", "train", "_do_train_job")
+# The settings that give a model's output weights their meaning.
+TASK = ("sg", "cbow_mean", "window", "ns_exponent", "x_max")
+LOSSES = ("hs", "negative", "softmax")
 
 Created = TypeVar("Created", bound="Creation")
 
@@ -37,7 +40,7 @@ class Creation(Trainer):
         with self._cluster().all_or_none():
             settings = self._settings()
             self.vector_size = self.layer1_size = settings.vector_size
-            self.random = np.random.RandomState(settings.seed)
+            self.random = np.random.RandomState(self._shared_seed())
             self.raw_vocab, self.loss_history = None, []
             self.corpus_count = self.corpus_total_words = self.train_count = 0
             self.total_train_time = self.running_training_loss = 0.0
@@ -115,7 +118,8 @@ class Creation(Trainer):
         freeze : bool
             Train only the new words, and leave the pretrained vectors exactly as they are.
         **settings
-            The constructor's other arguments. `vector_size` is that of `pretrained`.
+            The constructor's other arguments. `vector_size` is that of `pretrained`, and a model
+            also gives its loss, `sg` and `window` as defaults.
         """
         wv = getattr(pretrained, "wv", pretrained)
         if not isinstance(wv, KeyedVectors):
@@ -128,6 +132,11 @@ class Creation(Trainer):
                 raise ValueError(
                     f"the pretrained vectors have {name}={value}, not {settings[name]}"
                 )
+        if isinstance(pretrained, Creation) and pretrained._outputs == cls._outputs:
+            inherited = TASK if settings.keys() & LOSSES else (*TASK, *LOSSES)
+            settings = (
+                given(**{name: getattr(pretrained, name, None) for name in inherited}) | settings
+            )
         model = cls(**settings)
         model._start_from(pretrained, wv)
         if freeze:

@@ -18,7 +18,7 @@ from fastw2v.models._weights import Weights
 
 logger = logging.getLogger("fastw2v.models.word2vec")
 
-FEWEST_MEASURED = 4000  # tokens of an epoch whose loss is measured
+FEWEST_MEASURED = 10_000  # tokens of an epoch whose loss is measured
 SPARSEST_MEASURING = 32
 
 

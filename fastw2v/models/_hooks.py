@@ -17,6 +17,8 @@ class Hooks:
                     f"a callback must be an object with some of {HOOKS}, not {callback!r}"
                 )
         self.may_edit = any(type(callback) is not EarlyStopping for callback in self.callbacks)
+        # A sample's noise is larger than a late epoch's gain.
+        self.need_exact_loss = any(isinstance(each, EarlyStopping) for each in self.callbacks)
 
     def notify(self, hook: str, model: Any) -> bool:
         """Call each callback's hook, and return whether one of them asked to stop."""

@@ -5,6 +5,7 @@ Queries read `vectors`, and training changes the tables. `adjust_vectors` goes f
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -33,8 +34,11 @@ class SubwordVectors(KeyedVectors):
     compatible_hash = True
     encoding = "utf-8"  # in which n-grams are hashed
     _raw_keys: dict[Key, bytes] = {}  # noqa: RUF012  # of keys that were not valid in it
-    _adjusted: Array = np.empty(0, np.uint64)  # each row's checksum when it last fitted the tables
-    _index: tuple[object, Ngrams] | None = None
+    # For each word when its vector last fitted the tables, the checksums of that and its n-grams.
+    _vector_sums: Array = np.empty(0, np.uint64)
+    _ngram_sums: Array = np.empty(0, np.uint64)
+    _stamp: object = None  # what `buckets_word` was made from
+    _hashed: Ngrams | None = None
 
     def __init__(
         self,
@@ -52,23 +56,26 @@ class SubwordVectors(KeyedVectors):
         self.vectors_vocab: Any = None
         self.vectors_ngrams: Any = None
         self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones((2, 1), np.float32)
-        self._adjusted = _checksums(self.vectors)
+        self._vector_sums = _checksums(self.vectors)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_index", "buckets_word")}
+        return vars(self) | {"_hashed": None}
 
     def _saved_state(self) -> dict[str, Any]:
-        kept = SubwordVectors.__getstate__(self)
-        return {name: value for name, value in super()._saved_state().items() if name in kept}
+        derived = "_stamp", "_hashed", "buckets_word"
+        return {name: v for name, v in super()._saved_state().items() if name not in derived}
 
     # Unknown words
 
     def __contains__(self, key: Key) -> bool:
-        return bool(self.bucket) or self.has_index_for(key)
+        return self.has_index_for(key) or self._can_infer(key)
+
+    def _can_infer(self, key: Key) -> bool:
+        return bool(self.bucket) and isinstance(key, str | bytes)
 
     def get_vector(self, word: Key, norm: bool = False) -> Array:
         """A known word's vector, or the mean of an unknown word's n-grams; zeros if it has none."""
-        if not self.bucket or self.vectors_ngrams is None or self.has_index_for(word):
+        if self.has_index_for(word) or not self._can_infer(word) or self.vectors_ngrams is None:
             return super().get_vector(word, norm)
         rows = self.vectors_ngrams[self._ngrams_of([word]).buckets]
         mean: Array = np.asarray(rows.sum(0) / max(len(rows), 1))
@@ -96,40 +103,48 @@ class SubwordVectors(KeyedVectors):
     def _ngrams_of(self, keys: Iterable[Key]) -> Ngrams:
         return Ngrams.of(list(map(self._spelling, keys)), self.min_n, self.max_n, self.bucket)
 
-    def _index_stamp(self) -> object:
-        return list(self.index_to_key), self.min_n, self.max_n, self.bucket
-
     def _ngrams(self) -> Ngrams:
-        if self._index is None or self._index[0] != self._index_stamp():
-            self._index = None
+        before, self._stamp = (
+            self._stamp,
+            (list(self.index_to_key), self.min_n, self.max_n, self.bucket),
+        )
+        if before != self._stamp and (
+            before or len(vars(self).get("buckets_word") or ()) != len(self)
+        ):
+            self._hashed = None
             self.recalc_char_ngram_buckets()
-        return self._index[1] if self._index else self._ngrams_of(self.index_to_key)
+        if (listed := vars(self).get("buckets_word")) is not None:
+            return Ngrams.given(listed, self.bucket)
+        self._hashed = self._hashed or self._ngrams_of(self.index_to_key)
+        return self._hashed
 
     def recalc_char_ngram_buckets(self) -> None:
-        """Work out `buckets_word`. It is called whenever that is needed and the keys changed."""
-        self._index = self._index_stamp(), self._ngrams_of(self.index_to_key)
+        """Start `buckets_word` again. It is called before the tables are used with new keys."""
+        vars(self).pop("buckets_word", None)
 
-    @property
+    @cached_property
     def buckets_word(self) -> list[Array]:
-        """Each word's rows of `vectors_ngrams`. A subclass may assign its own."""
+        """Each word's rows of `vectors_ngrams`. It may be edited, or assigned by a subclass."""
         ngrams = self._ngrams()
         return list(split_rows(ngrams.buckets.copy(), ngrams.starts))
-
-    @buckets_word.setter
-    def buckets_word(self, rows: list[Any] | None) -> None:
-        self._index = (
-            None if rows is None else (self._index_stamp(), Ngrams.given(rows, self.bucket))
-        )
 
     # Keeping `vectors` and the tables in step
 
     def adjust_vectors(self) -> None:
         """Set each row of `vectors` to the mean of the word's own row and its n-grams' rows."""
-        ngrams = self._ngrams()
+        ngrams = self._checked_ngrams()
+        self._fit_own_rows(ngrams, np.arange(len(self.vectors_vocab), len(self)))
         vectors = ngrams.sums(self.vectors_ngrams)
         vectors += self.vectors_vocab
         vectors /= ngrams.rows_per_word
-        self.vectors, self.norms, self._adjusted = vectors, None, _checksums(vectors)
+        self.vectors, self.norms = vectors, None
+        self._vector_sums, self._ngram_sums = _checksums(vectors), ngrams.checksums
+
+    def _checked_ngrams(self) -> Ngrams:
+        if np.shape(self.vectors_ngrams)[:1] != (self.bucket,):
+            shape = getattr(self.vectors_ngrams, "shape", None)
+            raise ValueError(f"bucket is {self.bucket}, but vectors_ngrams has the shape {shape}")
+        return self._ngrams()
 
     def _adjust_unlocked(self) -> None:
         """`adjust_vectors`, without the rounding that it would bring to locked words."""
@@ -138,28 +153,33 @@ class SubwordVectors(KeyedVectors):
         self.adjust_vectors()
         if len(locked):
             self.vectors[locked] = before[locked]
-            self._adjusted = _checksums(self.vectors)
+            self._vector_sums = _checksums(self.vectors)
 
     def _absorb_edits(self) -> None:
-        """Give each word whose vector was set or added the own row that yields that vector."""
+        """Make the tables yield the vector of each word that was set, added or renamed."""
         if self.vectors_ngrams is None:
             return
-        now, known = _checksums(self.vectors), self._adjusted[: len(self.vectors)]
-        edited = np.flatnonzero(
-            np.append(now[: len(known)] != known, np.ones(len(now) - len(known)))
-        )
-        if len(edited) or len(self.vectors_vocab) != len(self):
-            ngrams, own = self._ngrams(), np.array(grown(self.vectors_vocab, len(self)))
-            sums = ngrams.sums(self.vectors_ngrams)[edited]
-            own[edited] = self.vectors[edited] * ngrams.rows_per_word[edited] - sums
-            self.vectors_vocab, self._adjusted = own, now
+        ngrams, sums = self._checked_ngrams(), _checksums(self.vectors)
+        edited = np.arange(len(sums)) >= min(len(self._vector_sums), len(self.vectors_vocab))
+        for now, known in (sums, self._vector_sums), (ngrams.checksums, self._ngram_sums):
+            both = min(len(now), len(known), len(edited))
+            edited[:both] |= now[:both] != known[:both]
+        self._fit_own_rows(ngrams, np.flatnonzero(edited))
+        self._vector_sums, self._ngram_sums = sums, ngrams.checksums
+
+    def _fit_own_rows(self, ngrams: Ngrams, words: Array) -> None:
+        if len(words) or len(self.vectors_vocab) != len(self):
+            own = np.array(grown(self.vectors_vocab, len(self)))
+            sums = ngrams.sums(self.vectors_ngrams)[words]
+            own[words] = self.vectors[words] * ngrams.rows_per_word[words] - sums
+            self.vectors_vocab = own
 
     def resize_vectors(self, seed: int | None = 0) -> None:
         """Give the tables and `vectors` their rows. New ones are random."""
         size, kept = self.vector_size, min(len(self.vectors), len(self))
         own = self.vectors[:0] if self.vectors_vocab is None else self.vectors_vocab
         self.vectors_vocab = with_random_rows(own, (len(self), size), seed)
-        if np.shape(self.vectors_ngrams) != (self.bucket, size):
+        if self.vectors_ngrams is None:
             other_seed = None if seed is None else seed + 1
             self.vectors_ngrams = with_random_rows(own[:0], (self.bucket, size), other_seed)
         self.vectors = self.vectors[:kept]
@@ -170,7 +190,7 @@ class SubwordVectors(KeyedVectors):
 
     def _keep_rows(self, rows: Array) -> None:
         self._absorb_edits()
-        own = None if self.vectors_ngrams is None else self.vectors_vocab[rows]
         super()._keep_rows(rows)
-        if own is not None:
-            self.vectors_vocab, self._adjusted = own, self._adjusted[rows]
+        if self.vectors_ngrams is not None:
+            for name in "vectors_vocab", "_vector_sums", "_ngram_sums":
+                setattr(self, name, getattr(self, name)[rows])

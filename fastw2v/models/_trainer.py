@@ -89,7 +89,8 @@ class Trainer(Vocabulary):
             schedule = self._make_schedule(epochs, start_alpha, total_examples, total_words)
             self._complete_schedule(schedule, end_alpha, corpus_file is not None)
             call = Call(corpus, schedule, cluster, self._shown(progress), report_delay)
-            plan = self._plan_training(schedule, compute_loss)  # it may refuse; nothing has changed
+            # This may refuse, so nothing has changed yet.
+            plan = self._plan_training(schedule, compute_loss or hooks.need_exact_loss)
             saver.prepare(self, call)
             self._take_on(schedule)
             self.compute_loss, self.running_training_loss = compute_loss, 0.0
@@ -99,7 +100,8 @@ class Trainer(Vocabulary):
                 self._refresh_vectors()
         self.train_count += 1
         self.add_lifecycle_event("train", epochs=call.epochs_done, read=call.read, kept=call.kept)
-        hooks.notify("on_train_end", self)
+        with cluster.all_or_none():
+            hooks.notify("on_train_end", self)
         return call.kept, call.read
 
     def get_latest_training_loss(self) -> float:
@@ -109,8 +111,8 @@ class Trainer(Vocabulary):
     def _make_schedule(self, epochs: Any, alpha: Any, examples: Any, words: Any) -> Schedule:
         if not len(self.wv):
             raise RuntimeError(
-                "the vocabulary is empty. Call build_vocab first, and check that the corpus has "
-                f"words that occur at least min_count={self.min_count} times."
+                f"the vocabulary is empty: no word occurs min_count={self.min_count} times in the "
+                "corpus, or build_vocab has not been called"
             )
         if not len(self.wv.vectors):
             raise RuntimeError("the vocabulary has no weights yet; call prepare_weights")
@@ -147,14 +149,14 @@ class Trainer(Vocabulary):
         hooks.notify("on_train_begin", self)
         call.schedule.epochs = whole_number("epochs", self.epochs, 1)
         if saver.restore(self, call):
-            plan = self._plan_again(call)
+            plan = self._plan_again(call, hooks)
         with Progress("", "words", None, call.progress) as bar:
             while call.epochs_done < call.schedule.epochs and not call.stopped:
                 if any(call.cluster.everyones(hooks.notify("on_epoch_begin", self))):
                     break
                 if any(call.cluster.everyones(hooks.may_edit)):  # any setting, array or sentence
                     call.corpus.refresh(new_rows=keys != (keys := list(self.wv.index_to_key)))
-                    plan = self._plan_again(call)
+                    plan = self._plan_again(call, hooks)
                 if call.cluster.size > 1:
                     call.cluster.agree(fingerprint(self, call))
                 self._train_epoch(call, plan, Tally(call, bar))
@@ -163,10 +165,10 @@ class Trainer(Vocabulary):
                 call.stopped = any(call.cluster.everyones(hooks.notify("on_epoch_end", self)))
                 saver.save(self, call)
 
-    def _plan_again(self, call: Call) -> Any:
+    def _plan_again(self, call: Call, hooks: Hooks) -> Any:
         call.schedule.alpha = real_number("alpha", self.alpha)
         self._complete_schedule(call.schedule, None, False)
-        return self._plan_training(call.schedule, self.compute_loss)
+        return self._plan_training(call.schedule, self.compute_loss or hooks.need_exact_loss)
 
     def _train_epoch(self, call: Call, plan: Any, tally: Tally) -> None:
         def record(outcome: Outcome) -> None:

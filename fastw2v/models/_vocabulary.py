@@ -11,7 +11,8 @@ import numpy as np
 
 from fastw2v._checks import given, real_number, refuse_arguments, whole_number
 from fastw2v._corpus import vocabulary
-from fastw2v._corpus.corpus import Corpus, choose_sentences
+from fastw2v._corpus.corpus import Corpus, choose_sentences, origin
+from fastw2v._corpus.shares import TextFiles
 from fastw2v._training.settings import worker_count
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.store import index_of
@@ -254,6 +255,10 @@ class Vocabulary(Model):
             return
         cluster, encoding = self._cluster(), encoding or self.encoding
         chosen = choose_sentences(sentences, corpus_file, encoding, cluster.rank, cluster.size)
+        if cluster.size > 1:
+            files = origin(chosen).marks() if isinstance(origin(chosen), TextFiles) else None
+            advice = "Ranks divide a corpus_file. For a file each, pass LineSentence(file) instead."
+            cluster.agree({"the corpus's files": files}, advice)
         with Corpus(chosen, worker_count(workers or self.workers), reused) as corpus:
             yield corpus
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastw2v._arrays import grown
+from fastw2v._arrays import grown, zeros
 from fastw2v._checks import real_number, token_list, whole_number
 from fastw2v._files import lacks_last_newline, watched_reading, writing
 from fastw2v._formats.word2vec_reader import VectorReader, read_counts
@@ -183,8 +183,10 @@ class KeyedVectors(Exports):
         chosen.add_vectors(known, self[known])
         chosen.expandos["count"] = np.arange(len(known), 0, -1, dtype=np.int64)
         if copy_vecattrs:
-            rows = [self.get_index(key) for key in known]
-            chosen.expandos |= {attr: values[rows] for attr, values in self.expandos.items()}
+            rows = np.array([self.get_index(key, -1) for key in known], np.int64)
+            for attr, values in self.expandos.items():
+                chosen.expandos[attr] = copied = zeros(rows.shape + values.shape[1:], values.dtype)
+                copied[rows >= 0] = values[rows[rows >= 0]]  # an inferred word has none
         return chosen
 
     def init_sims(self, replace: bool = False) -> None:

@@ -4,13 +4,13 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
-from types import MappingProxyType
-from typing import Any, TypeVar, cast
+from operator import itemgetter
+from typing import Any, NoReturn, TypeVar, cast
 
 from fastw2v._checks import real_number, refuse_string, whole_number
 from fastw2v._corpus._pairs import join_phrases
-from fastw2v._corpus.corpus import Transformed, choose_sentences, encode, watched
-from fastw2v._corpus.phrase_counts import PhraseCounts
+from fastw2v._corpus.corpus import READERS, Transformed, choose_sentences, encode, watched
+from fastw2v._corpus.phrase_counts import Candidate, PhraseCounts
 from fastw2v._formats.native import SaveLoad, imported
 from fastw2v._threads import helper_count
 from fastw2v._types import File, Sentences
@@ -26,6 +26,9 @@ __all__ = [
 
 Scorer = Callable[..., float]
 Loaded = TypeVar("Loaded", bound="_Joiner")
+
+PAIRS_A_SENTENCE = 2000  # that are scored together in the time that one sentence takes alone
+CACHES = ("_exported", "_spelt", "_joined")
 
 ENGLISH_CONNECTOR_WORDS = frozenset(
     {"a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to"}
@@ -75,8 +78,24 @@ def _checked_scorer(scoring: Any) -> Scorer:
     return cast(Scorer, scorer)
 
 
+def _listed(sentence: Any) -> Any:
+    return list(sentence) if hasattr(sentence, "__next__") else sentence
+
+
+class _ReadOnly(dict[str, int]):
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(
+            "vocab is read-only; edit phrasegrams after freeze(), or copy it with dict()"
+        )
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 class _Joiner(SaveLoad):
-    """Applies the phrases in `_table`. Live and frozen models share it, so they cannot disagree."""
+    """Joins phrases by their spelling, so that a live model and its frozen copy agree."""
 
     connector_words: frozenset[str]
     delimiter: str
@@ -84,20 +103,26 @@ class _Joiner(SaveLoad):
     min_count: float
     scoring: Any
 
-    def _table(self) -> dict[str, float]:
+    def _table(self) -> dict[str, float] | None:
+        """Every phrase and its score, unless `_score` is the quicker way for now."""
+        raise NotImplementedError
+
+    def _score(self, phrase: str) -> float:
         raise NotImplementedError
 
     def score_candidate(
         self, word_a: str, word_b: str, in_between: list[str]
     ) -> tuple[str, float] | tuple[None, None]:
         """The phrase that these words make and its score, or two Nones if they make none."""
-        phrase = self.delimiter.join([word_a, *in_between, word_b])
-        score = self._table().get(phrase, -math.inf)
+        score = self._score(phrase := self.delimiter.join([word_a, *in_between, word_b]))
         return (phrase, score) if score > self.threshold else (None, None)
 
+    def _has_own_judge(self) -> bool:
+        return type(self).score_candidate is not _Joiner.score_candidate
+
     def _join(self, sentence: Iterable[str], scores: dict[int, float] | None = None) -> list[str]:
-        stock = type(self).score_candidate is _Joiner.score_candidate
-        judge = self._table() if stock else self.score_candidate
+        table = None if self._has_own_judge() else self._table()
+        judge = self.score_candidate if table is None else table
         words, connectors = refuse_string(sentence, "a sentence"), frozenset(self.connector_words)
         return join_phrases(words, judge, connectors, self.delimiter, self.threshold, scores)
 
@@ -172,6 +197,7 @@ class Phrases(_Joiner):
 
     _exported: tuple[object, dict[str, float]] | None = None
     _spelt: dict[str, int] | None = None
+    _joined = 0  # sentences, since the counts last changed
 
     def __init__(
         self,
@@ -196,10 +222,10 @@ class Phrases(_Joiner):
         if not isinstance(delimiter, str):
             raise TypeError(f"delimiter must be a string, not {delimiter!r}")
         self.min_count, self.threshold, self.delimiter = min_count, threshold, delimiter
-        self.max_vocab_size = whole_number("max_vocab_size", max_vocab_size, 1)
+        self.max_vocab_size = max_vocab_size
         self.connector_words = frozenset(refuse_string(connector_words, "connector_words"))
         self.progress_per, self.corpus_word_count = progress_per, 0
-        self._counts = PhraseCounts(self.connector_words, self.max_vocab_size)
+        self._counts = PhraseCounts(self.connector_words, self._cap())
         if sentences is not None:
             self.add_vocab(sentences, progress=progress)
             self.add_lifecycle_event("created", params=str(self))
@@ -208,14 +234,19 @@ class Phrases(_Joiner):
         settings = f"min_count={self.min_count}, threshold={self.threshold}"
         return f"{type(self).__name__}<{len(self._counts)} vocab, {settings}>"
 
+    def _cap(self) -> int:
+        return whole_number("max_vocab_size", min(self.max_vocab_size, 1 << 62), 1)
+
     def add_vocab(self, sentences: Sentences, *, progress: bool | None = None) -> None:
         """Count more sentences. If reading them fails, some of the earlier ones stay counted."""
         counts, sentences = self._counts, choose_sentences(sentences, None, "")
         if counts.connectors != frozenset(self.connector_words):
             raise ValueError("connector_words cannot change between counts; make a new Phrases")
-        counts.cap = whole_number("max_vocab_size", self.max_vocab_size, 1)
+        counts.cap = self._cap()
+        if type(sentences) not in READERS:
+            sentences = Transformed(_listed, sentences)
         for run in watched(encode(sentences, counts.ids_of, helper_count()), sentences, progress):
-            self._exported = self._spelt = None
+            self._exported, self._spelt, self._joined = None, None, 0
             counts.add(run)
             self.corpus_word_count += len(run.ids)
 
@@ -223,8 +254,8 @@ class Phrases(_Joiner):
     def vocab(self) -> Mapping[str, int]:
         """The counts of words and of pairs, read-only. Spelling them out takes time and memory."""
         if self._spelt is None:
-            self._spelt = self._counts.spelt_out(self.delimiter)
-        return MappingProxyType(self._spelt)
+            self._spelt = _ReadOnly(self._counts.spelt_out(self.delimiter))
+        return self._spelt
 
     @property
     def min_reduce(self) -> int:
@@ -233,37 +264,57 @@ class Phrases(_Joiner):
 
     def export_phrases(self) -> dict[str, float]:
         """Every phrase and its score. Of pairs that are spelt alike, the best score counts."""
-        return dict(self._table())
+        return dict(self._phrases())
 
     def freeze(self) -> "FrozenPhrases":
         """A small model that gives the same phrases, and cannot learn more."""
         return FrozenPhrases(self)
 
-    def _table(self) -> dict[str, float]:
-        settings = self.scoring, self.min_count, self.threshold, self.delimiter
-        if self._exported is None or self._exported[0] != settings:
-            self._exported = settings, self._score_all()
-        return self._exported[1]
+    def _table(self) -> dict[str, float] | None:
+        # Scoring every pair pays only if many sentences follow before the counts change again.
+        if self._exported is None:
+            self._counts.settle()
+            self._joined += 1
+            if self._joined * PAIRS_A_SENTENCE < len(self._counts.pairs):
+                return None
+        return self._phrases()
 
-    def _score_all(self) -> dict[str, float]:
-        scorer, found = _checked_scorer(self.scoring), cast(dict[str, float], {})
-        bounded = scorer is npmi_scorer or (scorer is original_scorer and self.threshold >= 0)
+    def _score(self, phrase: str) -> float:
+        readings = self._counts.spelt(phrase, self.delimiter)
+        return max((score for _, score in self._scored(readings)), default=-math.inf)
+
+    def _scored(self, candidates: Iterable[Candidate]) -> Iterator[tuple[str, float]]:
+        scorer = SCORERS[self.scoring] if isinstance(self.scoring, str) else self.scoring
         totals = {"len_vocab": len(self._counts), "corpus_word_count": self.corpus_word_count}
-        for phrase, a, b, both in self._counts.candidates(self.min_count * bounded, self.delimiter):
+        for parts, a, b, both in candidates:
             score = scorer(
                 worda_count=a, wordb_count=b, bigram_count=both, min_count=self.min_count, **totals
             )
-            if score > found.get(phrase, self.threshold):
-                found[phrase] = score
-        return found
+            if score > self.threshold:
+                yield self.delimiter.join(parts), score
+
+    def _phrases(self) -> dict[str, float]:
+        settings = self.scoring, self.min_count, self.threshold, self.delimiter
+        if self._exported is None or self._exported[0] != settings:
+            self._exported = settings, dict(sorted(self._score_all(), key=itemgetter(1)))
+        return self._exported[1]
+
+    def _score_all(self) -> Iterable[tuple[Any, Any]]:
+        if self._has_own_judge():
+            every = (parts for parts, *_ in self._counts.candidates(1))
+            judged = (self.score_candidate(parts[0], parts[-1], parts[1:-1]) for parts in every)
+            return (verdict for verdict in judged if verdict[1] is not None)
+        default = self.scoring is original_scorer and self.threshold >= 0
+        least = self.min_count if default or self.scoring is npmi_scorer else 1
+        return self._scored(self._counts.candidates(least))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_exported": None, "_spelt": None}
+        return {name: value for name, value in vars(self).items() if name not in CACHES}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({k: v for k, v in state.items() if k not in ("vocab", "min_reduce")})
         if "vocab" in state:  # gensim's
-            self._counts = PhraseCounts(self.connector_words, self.max_vocab_size)
+            self._counts = PhraseCounts(self.connector_words, self._cap())
             self._counts.take_gensims(state["vocab"], self.delimiter)
 
     def _saved_state(self) -> dict[str, Any]:
@@ -274,7 +325,7 @@ class Phrases(_Joiner):
                 f"cannot save the scorer {state['scoring']}, which cannot be found by its name. "
                 "Define it at the top level of a module, or save freeze()."
             )
-        return {k: v for k, v in state.items() if k not in ("_counts", "_exported", "_spelt")}
+        return {k: v for k, v in state.items() if k not in ("_counts", *CACHES)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         if "counts" in state:
@@ -307,6 +358,9 @@ class FrozenPhrases(_Joiner):
 
     def _table(self) -> dict[str, float]:
         return self.phrasegrams
+
+    def _score(self, phrase: str) -> float:
+        return self.phrasegrams.get(phrase, -math.inf)
 
 
 Phraser = FrozenPhrases
