@@ -40,10 +40,12 @@ setup(
         [
             *(extension(f"_kernels.{name}", flags) for name, flags in INSTRUCTION_SETS.items()),
             extension("_corpus._tokens"),
+            extension("_corpus._joining"),
             extension("_corpus._ngrams"),
             extension("_corpus._neighbours"),
             extension("_corpus._pairs"),
             extension("_text"),
+            extension("_training._merging"),
             extension("_training._tables"),
             extension("_formats._rows", ["/std:c++17" if MSVC else "-std=c++17"], language="c++"),
             extension("_formats._opcodes"),

@@ -2,7 +2,6 @@ import collections
 import io
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,19 +43,6 @@ def test_training_goes_on_exactly(tmp_path, name):
         train(each, TOPICS, total_examples=300)
     assert_same_vectors(loaded.wv, model.wv)
     np.testing.assert_array_equal(loaded.syn1, model.syn1)
-
-
-def test_the_version_1_fixture_opens():
-    """Never write this file again: every later release must open these bytes."""
-    model = Word2Vec.load(Path(__file__).parent / "data" / "format-1.model")
-    assert model.wv.index_to_key == ["词", 7, (1, "a"), b"raw", np.int64(9), "new"]
-    assert type(model.wv.index_to_key[4]) is np.int64
-    assert model.wv.expandos["count"].tolist() == [5, 4, 3, 2, 1, 1]
-    assert (model.sg, model.hs, model.negative, model.window, model.comment) == (1, 1, 2, 3, "v1")
-    for offset, array in enumerate([model.wv.vectors, model.syn1neg, model.syn1]):
-        np.testing.assert_array_equal(array, np.arange(18).reshape(6, 3) / 64 + offset)
-    assert [code.tolist() for code in model.wv.expandos["code"]][-2:] == [[0, 0, 1, 0], [1]]
-    assert model.train([["词", 7, "new"]], total_examples=1, epochs=1) == (3, 3)
 
 
 ATOMS = st.one_of(

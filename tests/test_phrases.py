@@ -94,6 +94,7 @@ def test_joining():
 def test_changes_apply_at_once():
     model = city()
     frozen = model.freeze()
+    assert frozen[["new", "york", "x", "y"]] == ["new_york", "x", "y"]
     del frozen.phrasegrams["new_york"]
     frozen.phrasegrams["x_y"] = float("inf")
     assert frozen[["new", "york", "x", "y"]] == ["new", "york", "x_y"]

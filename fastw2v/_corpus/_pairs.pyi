@@ -1,14 +1,13 @@
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 from fastw2v._types import Array
 
-def list_pairs(ids: Array, ends: Array, connects: Array, heads: dict[int, int]) -> Array: ...
-def join_phrases(
-    sentence: Iterable[str],
-    judge: dict[str, float] | Callable[[str, str, list[str]], Any],
-    connectors: frozenset[str],
-    delimiter: str,
-    threshold: float,
-    scores: dict[int, float] | None = None,
-) -> list[str]: ...
+FIRST_HEAD: int
+
+class Heads:
+    def __init__(self, links: Iterable[int] = ()) -> None: ...
+    def links(self) -> Array: ...
+    def get(self, link: int, default: int) -> int: ...
+    def list_pairs(self, ids: Array, ends: Array, connects: Array) -> Array: ...
+
+def merge_counts(pairs: Array, counts: Array, more: Array) -> tuple[Array, Array]: ...

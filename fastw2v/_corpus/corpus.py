@@ -110,7 +110,7 @@ def _is_id_matrix(sentences: Any) -> bool:
     return type(sentences) is np.ndarray and _tokens.holds_integers(sentences, 2)
 
 
-def _is_plain_list(sentences: Any) -> bool:
+def is_plain_list(sentences: Any) -> bool:
     plain = {list, tuple, np.ndarray}
     return type(sentences) in plain and plain.issuperset(map(type, sentences))
 
@@ -164,7 +164,7 @@ class Corpus(ExitStack):
         self.sentences = sentences
         self.workers = workers
         source = origin(sentences)
-        listed = reused and (_is_id_matrix(source) or _is_plain_list(source))
+        listed = reused and (_is_id_matrix(source) or is_plain_list(source))
         self._replays = listed or (
             reused and (type(source) in READERS or isinstance(source, Iterator))
         )

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastw2v._arrays import grown
-from fastw2v._corpus._pairs import list_pairs
+from fastw2v._corpus._pairs import FIRST_HEAD, Heads, merge_counts
 from fastw2v._corpus._tokens import tally
 from fastw2v._corpus.batches import Encoded
 from fastw2v._corpus.lexicons import adding_to
 from fastw2v._types import Array, Key
 
-FIRST_HEAD = 1 << 31
 LOW = (1 << 32) - 1
 BUFFER = 1 << 24  # the fewest pairs that are sorted and merged at once
 COPIED = ("pairs", "pair_counts", "floor", "repeats")
@@ -25,7 +24,7 @@ class PhraseCounts:
     def __init__(self, connectors: frozenset[str], cap: int) -> None:
         self.connectors, self.cap = connectors, cap
         self.index: dict[str, int] = {}
-        self.heads: dict[int, int] = {}
+        self.heads = Heads()
         self.word_counts = np.zeros(0, np.int64)
         self.pairs = np.zeros(0, np.uint64)  # sorted
         self.pair_counts = np.zeros(0, np.int64)
@@ -47,7 +46,7 @@ class PhraseCounts:
 
     def add(self, run: Encoded) -> None:
         tally(run.ids, self.word_counts)
-        self._waiting.append(list_pairs(*run, self._connects, self.heads))
+        self._waiting.append(self.heads.list_pairs(*run, self._connects))
         self._held += len(run.ids) + 16  # for each array's own size
         if self._held > max(BUFFER, len(self.pairs)):
             self.settle()
@@ -56,15 +55,10 @@ class PhraseCounts:
         """Merge the waiting pairs in. Sorting beats a hash table, which would miss the cache."""
         if not self._waiting:
             return
-        pairs, counts = np.unique(np.concatenate(self._waiting), return_counts=True)
-        if len(self.pairs):
-            places = self.pairs.searchsorted(pairs)
-            known = self.pairs.take(places, mode="clip") == pairs
-            summed = self.pair_counts.copy()
-            summed[places[known]] += counts[known]
-            pairs = np.insert(self.pairs, places[~known], pairs[~known])
-            counts = np.insert(summed, places[~known], counts[~known])
-        self.pairs, self.pair_counts, self._waiting, self._held = pairs, counts, [], 0
+        more = np.concatenate(self._waiting)
+        more.sort()
+        self.pairs, self.pair_counts = merge_counts(self.pairs, self.pair_counts, more)
+        self._waiting, self._held = [], 0
         self.word_counts[self._connects.view(bool)] = 0
         if len(self) > self.cap:
             self._prune()
@@ -85,7 +79,11 @@ class PhraseCounts:
     def candidates(self, least: float) -> Iterator[Candidate]:
         """Each pair that was seen `least` times."""
         self.settle()
-        words, links, word_counts = list(self.index), list(self.heads), self.word_counts.tolist()
+        words, links, word_counts = (
+            list(self.index),
+            self.heads.links().tolist(),
+            self.word_counts.tolist(),
+        )
         chosen = self.pair_counts >= least
         pairs = zip(self.pairs[chosen].tolist(), self.pair_counts[chosen].tolist(), strict=True)
         for pair, count in pairs:
@@ -138,13 +136,12 @@ class PhraseCounts:
     def __getstate__(self) -> dict[str, Any]:
         self.settle()
         state = {name: vars(self)[name] for name in ("connectors", "cap", "word_counts", *COPIED)}
-        heads = np.fromiter(self.heads, np.uint64, len(self.heads))
-        return state | {"words": list(self.index), "heads": heads}
+        return state | {"words": list(self.index), "heads": self.heads.links()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         PhraseCounts.__init__(self, state["connectors"], state["cap"])
         self.ids_of(state["words"])
-        self.heads = {link: n for n, link in enumerate(state["heads"].tolist(), FIRST_HEAD)}
+        self.heads = Heads(state["heads"].tolist())
         self.word_counts = np.array(state["word_counts"], np.int64)
         vars(self).update({name: state[name] for name in COPIED})
 
@@ -158,7 +155,7 @@ class PhraseCounts:
         ids = self.ids_of(words)
         self.word_counts[ids] = [vocab[word] for word in words]
         ids, ends = self.ids_of(tokens), np.cumsum(list(map(len, readings)), dtype=np.int64)
-        pairs = list_pairs(ids, ends, self._connects, self.heads)
+        pairs = self.heads.list_pairs(ids, ends, self._connects)
         order, counts = pairs.argsort(), np.array([vocab[key] for key in spellings], np.int64)
         self.pairs, self.pair_counts = pairs[order], counts[order]
         uses = Counter(words + spellings)

@@ -42,8 +42,12 @@ cdef inline uint64_t extend_key(uint64_t key, uint32_t character) noexcept nogil
     return key * 257 + character + 1
 
 
+cdef inline size_t scatter(uint64_t key, int bits) noexcept nogil:
+    return (key * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+
+
 cdef inline size_t home(const Table* table, uint64_t key) noexcept nogil:
-    return (key * 0x9E3779B97F4A7C15ULL) >> (64 - table.bits)
+    return scatter(key, table.bits)
 
 
 cdef inline void expect(const Table* table, uint64_t key) noexcept nogil:
@@ -91,10 +95,10 @@ cdef inline uint32_t copy_spelling(Table* table, const letter* word, size_t leng
     return start
 
 
-cdef inline int32_t number(
+cdef inline Entry* find(
     Table* table, uint64_t key, uint32_t form, const letter* word, size_t length
-) except -1 nogil:
-    """The token's id. A new token takes the next one."""
+) noexcept nogil:
+    """The token's entry, or the free one where it belongs."""
     cdef size_t at = home(table, key), mask = (<size_t>1 << table.bits) - 1
     cdef Entry* entry = table.entries + at
     while entry.form != FREE:
@@ -102,12 +106,22 @@ cdef inline int32_t number(
             entry.form == form if form < SPELT
             else entry.form >= SPELT and is_spelt(table.spellings + entry.form, word, length)
         ):
-            return entry.id
+            break
         at = (at + 1) & mask
         entry = table.entries + at
+    return entry
+
+
+cdef inline int32_t number(
+    Table* table, uint64_t key, uint32_t form, const letter* word, size_t length
+) except -1 nogil:
+    """The token's id. A new token takes the next one."""
+    cdef Entry* entry = find(table, key, form, word, length)
+    if entry.form != FREE:
+        return entry.id
     entry[0] = Entry(key, form if form < SPELT else copy_spelling(table, word, length), table.count)
     table.count += 1
     table.used += 1
-    if 2 * table.used > mask:
+    if 2 * table.used >= <size_t>1 << table.bits:
         resize(table, table.bits + (3 if table.bits < 17 else 1))
     return table.count - 1

@@ -1,5 +1,6 @@
 """The processes that train one model: the ranks of an MPI communicator, or just this one."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from fastw2v._checks import optional_module
 from fastw2v._types import Array
 
 T = TypeVar("T")
+
+_give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
 class Disagreement(ValueError):
@@ -80,4 +83,4 @@ class Cluster:
 def _wait(request: Any) -> None:
     # MPI's own wait spins, which starves the awaited rank if the two share a core.
     while not request.Test():
-        time.sleep(0)
+        _give_way()

@@ -14,20 +14,26 @@ import numpy as np
 from fastw2v._corpus.batches import LARGEST_BATCH
 from fastw2v._threads import Crew
 from fastw2v._training import sharing
+from fastw2v._training._merging import apply_changes, drop_unchanged, find_changes
 from fastw2v._training.call import Call, Outcome
 from fastw2v._training.cluster import Cluster
 from fastw2v._training.epochs import Batch, Epoch, Job
 from fastw2v._training.plan import Plan
-from fastw2v._types import Array
 
 logger = logging.getLogger("fastw2v.models.word2vec")
 
-ROUNDS = 1000  # in one call
+ROUNDS = 200  # in one call, for each rank after the first
 SHORTEST_ROUND = 20  # tokens of one rank
 RAMP = 32  # a round adds at most this share to the tokens read so far
 CAUTION = 3  # ranks all merge at one moment, so they overshoot sooner than threads do
 LEVELS = 6  # every row is merged at least once in 2 ** LEVELS rounds
 BLOCK = 1 << 18  # values that are merged at once
+
+
+def next_chance(number: int, period: float, last: bool) -> float:
+    """How long a row that is not merged after this round might have to wait in all."""
+    level = (number & -number).bit_length()
+    return np.inf if last or level > LEVELS else period * (1 << level)
 
 
 class Replica:
@@ -39,39 +45,25 @@ class Replica:
         self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
         self.longest = sharing.safe_periods(load[self.rows]) / CAUTION
         self.base = self.array[self.rows]
+        self.changes = np.empty_like(self.base[: BLOCK // self.array.shape[1] + 1])
 
-    def merge(self, period: float, next_chance: float) -> int:
-        """Merge the rows that cannot wait for `next_chance`, and return the bytes sent.
+    def merge(self, period: float, wait: float) -> int:
+        """Merge the rows that cannot `wait`, and return the bytes sent.
 
-        Both arguments are in positions of all ranks, times the rate.
+        Both arguments are in positions of the other ranks, times the rate.
         """
-        due, step = self.longest.searchsorted(next_chance), BLOCK // self.array.shape[1] + 1
+        due, step = self.longest.searchsorted(wait), len(self.changes) or 1
         blocks = (slice(start, min(start + step, due)) for start in range(0, due, step))
         return sum(self._merge_block(block, period) for block in blocks)
 
     def _merge_block(self, block: slice, period: float) -> int:
         rows, base = self.rows[block], self.base[block]
-        change = self.array[rows]
-        change -= base
-        squares = self.cluster.summed(_squares(change))
-        changed = np.flatnonzero(squares)
-        total = self.cluster.summed(change[changed])
-        gains = sharing.gains(self.longest[block][changed], period)
-        busy = np.flatnonzero(gains < 1)
-        # Overshoot comes from replicas that make the same change. This gain is their mean if all
-        # do, and their sum if the changes are unrelated, so it is safe however busy the row.
-        unrelated = squares[changed[busy]] / np.maximum(
-            _squares(total[busy]), squares[changed[busy]]
-        )
-        total[busy] *= np.maximum(gains[busy], unrelated)[:, None]
-        total += base[changed]
-        self.array[rows[changed]] = base[changed] = total
-        return squares.nbytes + total.nbytes
-
-
-def _squares(rows: Array) -> Array:
-    sums: Array = np.einsum("ij,ij->i", rows, rows)
-    return sums
+        changes, squares = self.changes[: len(rows)], np.empty(len(rows), np.float32)
+        find_changes(self.array, rows, base, changes, squares)
+        totals = changes[: drop_unchanged(changes, self.cluster.summed(squares))]
+        gains = sharing.gains(self.longest[block], period)
+        apply_changes(self.array, rows, base, self.cluster.summed(totals), squares, gains)
+        return squares.nbytes + totals.nbytes
 
 
 class SharedEpoch(Epoch):
@@ -80,7 +72,8 @@ class SharedEpoch(Epoch):
     def __init__(self, number: int, plan: Plan, call: Call, seed: int) -> None:
         super().__init__(number, plan, call, seed + (call.cluster.rank << 32))
         self.cluster, workers = call.cluster, plan.settings.workers
-        share = call.schedule.tokens * call.schedule.epochs // (ROUNDS * self.cluster.size)
+        rounds = ROUNDS * (self.cluster.size - 1)
+        share = call.schedule.tokens * call.schedule.epochs // (rounds * self.cluster.size)
         self.longest_round = max(SHORTEST_ROUND, share)
         # Small batches keep every thread busy until a round ends.
         self.batch_sizes = (
@@ -101,9 +94,8 @@ class SharedEpoch(Epoch):
         for number in count(1):
             rate = self._rate()
             outcome = self._round(crew, work, remaining)
-            level = (number & -number).bit_length()
-            period = outcome.kept * rate
-            wait = period * 2**level if self.pace and level <= LEVELS else np.inf
+            period = outcome.kept * rate * (1 - 1 / self.cluster.size)  # that a rank missed
+            wait = next_chance(number, period, last=not self.pace)
             sent += sum(replica.merge(period, wait) for replica in replicas)
             yield outcome
             if not self.pace:

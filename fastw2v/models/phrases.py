@@ -5,12 +5,20 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import itemgetter
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from fastw2v._checks import real_number, refuse_string, whole_number
-from fastw2v._corpus._pairs import join_phrases
-from fastw2v._corpus.corpus import READERS, Transformed, choose_sentences, encode, watched
+from fastw2v._corpus._joining import join_phrases
+from fastw2v._corpus.corpus import (
+    READERS,
+    Transformed,
+    choose_sentences,
+    encode,
+    is_plain_list,
+    watched,
+)
 from fastw2v._corpus.phrase_counts import Candidate, PhraseCounts
+from fastw2v._corpus.phrase_tables import ReadOnlyCounts, Scores
 from fastw2v._formats.native import SaveLoad, imported
 from fastw2v._threads import helper_count
 from fastw2v._types import File, Sentences
@@ -82,18 +90,6 @@ def _listed(sentence: Any) -> Any:
     return list(sentence) if hasattr(sentence, "__next__") else sentence
 
 
-class _ReadOnly(dict[str, int]):
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError(
-            "vocab is read-only; edit phrasegrams after freeze(), or copy it with dict()"
-        )
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
-
-
 class _Joiner(SaveLoad):
     """Joins phrases by their spelling, so that a live model and its frozen copy agree."""
 
@@ -123,8 +119,10 @@ class _Joiner(SaveLoad):
     def _join(self, sentence: Iterable[str], scores: dict[int, float] | None = None) -> list[str]:
         table = None if self._has_own_judge() else self._table()
         judge = self.score_candidate if table is None else table
-        words, connectors = refuse_string(sentence, "a sentence"), frozenset(self.connector_words)
-        return join_phrases(words, judge, connectors, self.delimiter, self.threshold, scores)
+        words = sentence if type(sentence) is list else refuse_string(sentence, "a sentence")
+        connectors = frozenset(self.connector_words)
+        sieve = table.sieve(connectors) if isinstance(table, Scores) else None
+        return join_phrases(words, judge, connectors, self.delimiter, self.threshold, sieve, scores)
 
     def __getitem__(self, sentence: Any) -> Any:
         """A sentence with its phrases joined; or for a corpus, a lazy corpus of such sentences."""
@@ -243,7 +241,7 @@ class Phrases(_Joiner):
         if counts.connectors != frozenset(self.connector_words):
             raise ValueError("connector_words cannot change between counts; make a new Phrases")
         counts.cap = self._cap()
-        if type(sentences) not in READERS:
+        if not (type(sentences) in READERS or is_plain_list(sentences)):
             sentences = Transformed(_listed, sentences)
         for run in watched(encode(sentences, counts.ids_of, helper_count()), sentences, progress):
             self._exported, self._spelt, self._joined = None, None, 0
@@ -254,7 +252,7 @@ class Phrases(_Joiner):
     def vocab(self) -> Mapping[str, int]:
         """The counts of words and of pairs, read-only. Spelling them out takes time and memory."""
         if self._spelt is None:
-            self._spelt = _ReadOnly(self._counts.spelt_out(self.delimiter))
+            self._spelt = ReadOnlyCounts(self._counts.spelt_out(self.delimiter))
         return self._spelt
 
     @property
@@ -296,7 +294,7 @@ class Phrases(_Joiner):
     def _phrases(self) -> dict[str, float]:
         settings = self.scoring, self.min_count, self.threshold, self.delimiter
         if self._exported is None or self._exported[0] != settings:
-            self._exported = settings, dict(sorted(self._score_all(), key=itemgetter(1)))
+            self._exported = settings, Scores(sorted(self._score_all(), key=itemgetter(1)))
         return self._exported[1]
 
     def _score_all(self) -> Iterable[tuple[Any, Any]]:
@@ -349,7 +347,7 @@ class FrozenPhrases(_Joiner):
     def __init__(self, phrases_model: Phrases) -> None:
         for name in "threshold", "min_count", "delimiter", "scoring", "connector_words":
             setattr(self, name, getattr(phrases_model, name))
-        self.phrasegrams = phrases_model.export_phrases()
+        self.phrasegrams: dict[str, float] = Scores(phrases_model.export_phrases())
         self.add_lifecycle_event("created", params=str(self))
 
     def __str__(self) -> str:
@@ -361,6 +359,12 @@ class FrozenPhrases(_Joiner):
 
     def _score(self, phrase: str) -> float:
         return self.phrasegrams.get(phrase, -math.inf)
+
+    def _saved_state(self) -> dict[str, Any]:
+        return super()._saved_state() | {"phrasegrams": dict(self.phrasegrams)}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state | {"phrasegrams": Scores(state["phrasegrams"])})
 
 
 Phraser = FrozenPhrases

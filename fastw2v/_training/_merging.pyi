@@ -1,0 +1,9 @@
+from fastw2v._types import Array
+
+def find_changes(
+    array: Array, rows: Array, base: Array, changes: Array, squares: Array
+) -> None: ...
+def drop_unchanged(changes: Array, squares: Array) -> int: ...
+def apply_changes(
+    array: Array, rows: Array, base: Array, totals: Array, squares: Array, gains: Array
+) -> None: ...

@@ -1,0 +1,66 @@
+"""Files that earlier releases saved. Never write them again: every later release must open them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import small, train
+
+from fastw2v import FastText, GloVe, Phrases, Word2Vec
+
+DATA = Path(__file__).parent / "data"
+SENTENCES = [["bank", "of", "词"], ["new", "york"]] * 3  # of all but the first file
+WORDS = ["york", "new", "词", "of", "bank"]
+
+
+def ramp(array, offset):
+    return np.arange(array.size).reshape(array.shape) / 64 + offset
+
+
+def test_word2vec():
+    model = Word2Vec.load(DATA / "format-1.model")
+    assert model.wv.index_to_key == ["词", 7, (1, "a"), b"raw", np.int64(9), "new"]
+    assert type(model.wv.index_to_key[4]) is np.int64
+    assert model.wv.expandos["count"].tolist() == [5, 4, 3, 2, 1, 1]
+    assert (model.sg, model.hs, model.negative, model.window, model.comment) == (1, 1, 2, 3, "v1")
+    for offset, array in enumerate([model.wv.vectors, model.syn1neg, model.syn1]):
+        np.testing.assert_array_equal(array, np.arange(18).reshape(6, 3) / 64 + offset)
+    assert [code.tolist() for code in model.wv.expandos["code"]][-2:] == [[0, 0, 1, 0], [1]]
+    assert model.train([["词", 7, "new"]], total_examples=1, epochs=1) == (3, 3)
+
+
+def test_fasttext():
+    model = FastText.load(DATA / "format-1-fasttext.model")
+    wv = model.wv
+    assert (wv.index_to_key, wv.min_n, wv.max_n, wv.bucket) == (WORDS, 2, 2, 3)
+    for offset, array in enumerate([wv.vectors_vocab, wv.vectors_ngrams, model.syn1neg]):
+        np.testing.assert_array_equal(array, ramp(array, offset))
+    before = wv[[*WORDS, "unseen"]]
+    train(model, SENTENCES, start_alpha=0, end_alpha=0)
+    assert before[0].tolist() == [7, 8]  # an edit that the tables did not have yet
+    np.testing.assert_allclose(wv[[*WORDS, "unseen"]], before, rtol=1e-6)
+
+
+def test_glove():
+    model = GloVe.load(DATA / "format-1-glove.model")
+    assert (model.wv.index_to_key, model.x_max, len(model.loss_history)) == (WORDS, 3, 2)
+    np.testing.assert_array_equal(model.wv.vectors, ramp(model.wv.vectors, 0))
+    np.testing.assert_array_equal(model.adagrad * [[64], [1]], ramp(model.adagrad, 1))
+    assert model.train(SENTENCES, epochs=1) == (15, 15)
+
+
+@pytest.mark.parametrize("name", ["phrases", "frozen"])
+def test_phrases(name):
+    model = Phrases.load(DATA / f"format-1-{name}.model")
+    assert model.find_phrases(SENTENCES) == pytest.approx({"bank_of_词": 1, "new_york": 1})
+    if name == "phrases":
+        model.add_vocab(SENTENCES)
+        assert model.vocab["bank_of_词"] == 6
+
+
+def test_a_checkpoint_resumes(tmp_path):
+    path = shutil.copy(DATA / "format-1-checkpoint.model", tmp_path)
+    (first,) = Word2Vec.load(path).loss_history
+    model = small(SENTENCES, vector_size=2, epochs=3, checkpoint=path, resume=True)
+    assert model.loss_history[0] == first and len(model.loss_history) == 3
