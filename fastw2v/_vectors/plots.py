@@ -64,6 +64,7 @@ def plot_map(
     if vectors.shape[1] > 2:
         axes.set(xlabel="First principal component", ylabel="Second principal component")
     place = dict(zip(groups, points, strict=True))
+    shafts = [np.linspace(place[start], place[end], 40) for start, end in arrows]
     for start, end in arrows:
         style = {"arrowstyle": "->", "color": "0.5", "shrinkA": GAP, "shrinkB": GAP}
         axes.annotate("", place[end], place[start], arrowprops=style, zorder=1)
@@ -80,7 +81,7 @@ def plot_map(
         label.set(color=colour, fontsize="small")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # already reported, with a remedy
-        _spread_out(labels, axes)
+        _spread_out(labels, np.vstack([points, *shafts]), axes)
     return axes
 
 
@@ -89,14 +90,15 @@ def _label(key: Key) -> str:
     return name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
 
 
-def _spread_out(labels: list[Any], axes: Any) -> None:
-    """Move each label to the nearest place that is free of dots and of earlier labels."""
+def _spread_out(labels: list[Any], obstacles: Array, axes: Any) -> None:
+    """Move each label to the nearest place that is free of obstacles and of earlier labels."""
     axes.figure.draw_without_rendering()
     scale = 72 / axes.figure.dpi
-    dots = axes.transData.transform([label.xy for label in labels]) * scale
+    dots = axes.transData.transform(obstacles) * scale
     low, high = axes.bbox.get_points() * scale
-    centres, halves = np.vstack([dots, dots]), np.full((2 * len(dots), 2), GAP - 1.5)
-    for at, (label, dot) in enumerate(zip(labels, dots, strict=True)):
+    centres = np.vstack([dots, dots[: len(labels)]])  # the obstacles, then the labels
+    halves = np.full(centres.shape, GAP - 1.5)
+    for at, (label, dot) in enumerate(zip(labels, dots[: len(labels)], strict=True)):
         half = label.get_window_extent().size * scale / 2 + 1
         for step in count():
             offsets = DIRECTIONS * (half + GAP + step * 5)
