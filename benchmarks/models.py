@@ -28,7 +28,9 @@ Run = tuple[float, tuple[float, ...]]  # seconds, and any quality scores
 
 def train(library: str, model: str, path: Path, seed: int, **settings: object) -> Run:
     cls = getattr(import_module(f"{library}.models"), model)
-    seconds, trained = timed(cls, corpus_file=str(path), workers=WORKERS, seed=seed, **settings)
+    # From a file, gensim's threads repeat text and end above min_alpha, so it would do other work.
+    corpus = {"sentences": read_sentences(path)} if library == "gensim" else {"corpus_file": path}
+    seconds, trained = timed(cls, **corpus, workers=WORKERS, seed=seed, **settings)
     return seconds, quality(trained.wv)
 
 
@@ -37,7 +39,7 @@ def facebook(path: Path, seed: int, sg: int) -> Run:
     import fasttext
 
     kind = "skipgram" if sg else "cbow"
-    settings = {"lr": 0.025, "t": 1e-3, "thread": WORKERS, "verbose": 0}
+    settings = {"lr": 0.025, "t": 1e-3, "thread": WORKERS, "verbose": 0}  # it takes no seed
     seconds, model = timed(fasttext.train_unsupervised, str(path), model=kind, **settings)
     wv = fastw2v.KeyedVectors(100)
     wv.add_vectors(model.words, [model[word] for word in model.words])

@@ -91,6 +91,22 @@ def test_joining():
     assert "new_york_city" in Phrases(corpus, min_count=1, threshold=0.5).export_phrases()
 
 
+def test_nested_models_lose_nothing_of_an_iterator():
+    model = city()
+    assert list(model[model[iter(CITY)]]) == [model[model[sentence]] for sentence in CITY]
+
+
+def test_a_failed_count_changes_nothing(monkeypatch):
+    monkeypatch.setattr(phrase_counts, "BUFFER", 1)
+    model = city()
+    with pytest.raises(TypeError):
+        model.add_vocab([["new", "of", "words"]] * 50_000 + [[None]])
+    fresh = city()
+    for each in model, fresh:
+        each.add_vocab([["new", "words"]])
+    assert (model.vocab, model.corpus_word_count) == (fresh.vocab, fresh.corpus_word_count)
+
+
 def test_changes_apply_at_once():
     model = city()
     frozen = model.freeze()

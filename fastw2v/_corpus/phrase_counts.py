@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class PhraseCounts:
         self._connects = np.zeros(0, np.uint8)
         self._waiting: list[Array] = []
         self._held = 0
+        self._size: int | None = None
 
     def ids_of(self, tokens: list[Key]) -> Array:
         for token in tokens:
@@ -44,12 +46,26 @@ class PhraseCounts:
         self._connects[[self.index[word] for word in self.connectors if word in self.index]] = 1
         return ids
 
-    def add(self, run: Encoded) -> None:
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block fails, undo its counts. New ids stay, and count nothing."""
+        state, counts, waiting = dict(vars(self)), self.word_counts.copy(), len(self._waiting)
+        try:
+            yield
+        except BaseException:
+            vars(self).update(state, word_counts=counts, _connects=self._connects)
+            del self._waiting[waiting:]
+            self.ids_of([])
+            raise
+
+    def add(self, run: Encoded) -> int:
+        """Count some sentences, and return their number of tokens."""
         tally(run.ids, self.word_counts)
         self._waiting.append(self.heads.list_pairs(*run, self._connects))
         self._held += len(run.ids) + 16  # for each array's own size
         if self._held > max(BUFFER, len(self.pairs)):
             self.settle()
+        return len(run.ids)
 
     def settle(self) -> None:
         """Merge the waiting pairs in. Sorting beats a hash table, which would miss the cache."""
@@ -58,7 +74,7 @@ class PhraseCounts:
         more = np.concatenate(self._waiting)
         more.sort()
         self.pairs, self.pair_counts = merge_counts(self.pairs, self.pair_counts, more)
-        self._waiting, self._held = [], 0
+        self._waiting, self._held, self._size = [], 0, None
         self.word_counts[self._connects.view(bool)] = 0
         if len(self) > self.cap:
             self._prune()
@@ -69,12 +85,14 @@ class PhraseCounts:
         kept = self.pair_counts >= floor
         self.pairs, self.pair_counts = self.pairs[kept], self.pair_counts[kept]
         self.word_counts[self.word_counts < floor] = 0
-        self.floor, self.repeats = max(self.floor, floor), {}
+        self.floor, self.repeats, self._size = max(self.floor, floor), {}, None
 
     def __len__(self) -> int:
         self.settle()
-        repeats = sum(map(len, self.repeats.values()))
-        return int(np.count_nonzero(self.word_counts)) + len(self.pairs) - repeats
+        if self._size is None:
+            repeats = sum(map(len, self.repeats.values()))
+            self._size = int(np.count_nonzero(self.word_counts)) + len(self.pairs) - repeats
+        return self._size
 
     def candidates(self, least: float) -> Iterator[Candidate]:
         """Each pair that was seen `least` times."""

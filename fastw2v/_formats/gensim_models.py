@@ -121,7 +121,8 @@ class _Importer:
                 state = self._attributes(state.pop(part), f"{stem}.{part}") | state
         for name in "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf":
             if state.get(name) is not None:
-                vars(wv)[name] = plain(state.pop(name))
+                locks = plain(state.pop(name))  # those of gensim 3's FastText are whole matrices
+                vars(wv)[name] = locks if np.ndim(locks) < 2 else locks.ravel()[: len(locks)].copy()
         state = _plain_attributes(state)
         if state.get("syn1neg") is not None:  # gensim's add_vectors leaves it short
             state["syn1neg"] = grown(state["syn1neg"], len(vars(wv)["index_to_key"]))

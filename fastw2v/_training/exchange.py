@@ -76,10 +76,8 @@ class SharedEpoch(Epoch):
         share = call.schedule.tokens * call.schedule.epochs // (rounds * self.cluster.size)
         self.longest_round = max(SHORTEST_ROUND, share)
         # Small batches keep every thread busy until a round ends.
-        self.batch_sizes = (
-            SHORTEST_ROUND,
-            min(self.longest_round // (4 * workers - 3), LARGEST_BATCH),
-        )
+        batches = 1 if workers == 1 else 4 * workers
+        self.batch_sizes = SHORTEST_ROUND, min(self.longest_round // batches, LARGEST_BATCH)
         self.pace = self.cluster.size
 
     def _outcomes(

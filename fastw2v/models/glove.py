@@ -148,10 +148,8 @@ class GloVe(Creation):
         settings = self._settings()
         counted = list(self.wv.index_to_key), settings.window, settings.x_max
         if call.cache is None or call.cache[0] != counted:
-            counter, runs = (
-                self._counter(call.schedule.tokens),
-                call.corpus.rows(self.wv.key_to_index),
-            )
+            counter = self._counter(call.schedule.tokens)
+            runs = call.corpus.rows(self.wv.key_to_index)
             seed = epoch_seed(settings.seed, self.train_count, 0)
             with Progress("Counting pairs", "words", call.schedule.tokens, call.progress) as bar:
                 call.cache = counted, Tiles(counter, runs, settings.x_max, seed, bar)

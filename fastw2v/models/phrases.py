@@ -128,6 +128,8 @@ class _Joiner(SaveLoad):
         """A sentence with its phrases joined; or for a corpus, a lazy corpus of such sentences."""
         if type(sentence) is list and sentence and type(sentence[0]) is str:
             return self._join(sentence)
+        if type(sentence) in (Transformed, *READERS):  # a look at its start could use that up
+            return Transformed(self._join, sentence)
         items = iter(refuse_string(sentence, "a sentence"))
         for first in items:
             if isinstance(first, str):
@@ -236,17 +238,17 @@ class Phrases(_Joiner):
         return whole_number("max_vocab_size", min(self.max_vocab_size, 1 << 62), 1)
 
     def add_vocab(self, sentences: Sentences, *, progress: bool | None = None) -> None:
-        """Count more sentences. If reading them fails, some of the earlier ones stay counted."""
+        """Count more sentences. If reading them fails, none is counted."""
         counts, sentences = self._counts, choose_sentences(sentences, None, "")
         if counts.connectors != frozenset(self.connector_words):
             raise ValueError("connector_words cannot change between counts; make a new Phrases")
         counts.cap = self._cap()
         if not (type(sentences) in READERS or is_plain_list(sentences)):
             sentences = Transformed(_listed, sentences)
-        for run in watched(encode(sentences, counts.ids_of, helper_count()), sentences, progress):
-            self._exported, self._spelt, self._joined = None, None, 0
-            counts.add(run)
-            self.corpus_word_count += len(run.ids)
+        with counts.all_or_nothing():
+            runs = watched(encode(sentences, counts.ids_of, helper_count()), sentences, progress)
+            self.corpus_word_count += sum(map(counts.add, runs))
+        self._exported, self._spelt, self._joined = None, None, 0
 
     @property
     def vocab(self) -> Mapping[str, int]:
