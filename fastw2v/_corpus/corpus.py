@@ -210,10 +210,8 @@ class Corpus(ExitStack):
         """The size and checksums of one pass."""
         sentences = tokens = of_ids = of_ends = 0
         for ids, ends in self.rows(key_to_index):
-            of_ids, of_ends = (
-                zlib.crc32(ids.data, of_ids),
-                zlib.crc32((ends + tokens).data, of_ends),
-            )
+            of_ids = zlib.crc32(ids.data, of_ids)
+            of_ends = zlib.crc32((ends + tokens).data, of_ends)
             sentences, tokens = sentences + len(ends), tokens + len(ids)
         return {"sentences": sentences, "tokens": tokens, "checksum": of_ids << 32 | of_ends}
 

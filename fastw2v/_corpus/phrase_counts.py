@@ -97,11 +97,8 @@ class PhraseCounts:
     def candidates(self, least: float) -> Iterator[Candidate]:
         """Each pair that was seen `least` times."""
         self.settle()
-        words, links, word_counts = (
-            list(self.index),
-            self.heads.links().tolist(),
-            self.word_counts.tolist(),
-        )
+        words, word_counts = list(self.index), self.word_counts.tolist()
+        links = self.heads.links().tolist()
         chosen = self.pair_counts >= least
         pairs = zip(self.pairs[chosen].tolist(), self.pair_counts[chosen].tolist(), strict=True)
         for pair, count in pairs:

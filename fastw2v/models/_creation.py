@@ -134,9 +134,8 @@ class Creation(Trainer):
                 )
         if isinstance(pretrained, Creation) and pretrained._outputs == cls._outputs:
             inherited = TASK if settings.keys() & LOSSES else (*TASK, *LOSSES)
-            settings = (
-                given(**{name: getattr(pretrained, name, None) for name in inherited}) | settings
-            )
+            defaults = given(**{name: getattr(pretrained, name, None) for name in inherited})
+            settings = defaults | settings
         model = cls(**settings)
         model._start_from(pretrained, wv)
         if freeze:

@@ -104,13 +104,10 @@ class SubwordVectors(KeyedVectors):
         return Ngrams.of(list(map(self._spelling, keys)), self.min_n, self.max_n, self.bucket)
 
     def _ngrams(self) -> Ngrams:
-        before, self._stamp = (
-            self._stamp,
-            (list(self.index_to_key), self.min_n, self.max_n, self.bucket),
-        )
-        if before != self._stamp and (
-            before or len(vars(self).get("buckets_word") or ()) != len(self)
-        ):
+        before = self._stamp
+        self._stamp = list(self.index_to_key), self.min_n, self.max_n, self.bucket
+        assigned = before is None and len(vars(self).get("buckets_word") or ()) == len(self)
+        if before != self._stamp and not assigned:
             self._hashed = None
             self.recalc_char_ngram_buckets()
         if (listed := vars(self).get("buckets_word")) is not None:
