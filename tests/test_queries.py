@@ -244,7 +244,9 @@ def test_wmdistance():
 def test_an_approximate_index(wv):
     pytest.importorskip("usearch")
     found = wv.most_similar(wv["w0"], topn=5, indexer=UsearchIndexer(wv, expansion_search=200))
-    assert_same(found, wv.most_similar(wv["w0"], topn=5))
+    # Threads build the index in a varying order, and it may miss a neighbour.
+    assert len(dict(found).keys() & dict(wv.most_similar(wv["w0"], topn=5))) >= 3
+    assert_same(found, wv.most_similar(wv["w0"], topn=5, among=dict(found)))
 
 
 def test_a_missing_extra_names_its_install_command(wv, monkeypatch):
