@@ -10,10 +10,8 @@
 from libc.math cimport NAN, sqrtf
 from libc.stdint cimport uint32_t
 
-from fastw2v._kernels.rows cimport prefetch_row
-from fastw2v._kernels.simd cimport (
-    LANES, load, store, v_add, v_fma, v_mul, v_rsqrt, v_splat, v_sum, vec,
-)
+from fastw2v._kernels.rows cimport dot, prefetch_row
+from fastw2v._kernels.simd cimport LANES, load, store, v_fma, v_mul, v_rsqrt, v_splat, vec
 
 
 cdef packed struct Cell:
@@ -28,16 +26,6 @@ cdef inline Cell cell_at(const Cell* stored, bint mirrored) noexcept nogil:
     if mirrored:
         cell.row, cell.column = cell.column, cell.row
     return cell
-
-
-cdef inline float dot(const float* a, const float* b, size_t size) noexcept nogil:
-    cdef vec even = v_splat(0), odd = v_splat(0)  # two sums halve the wait for each addition
-    cdef size_t at, whole = size - size % LANES
-    for at from 0 <= at < whole by LANES:
-        even, odd = odd, v_fma(load(a + at, 0), load(b + at, 0), even)
-    if whole < size:
-        even = v_fma(load(a + whole, size - whole), load(b + whole, size - whole), even)
-    return v_sum(v_add(even, odd))
 
 
 cdef inline void adapt(float* values, size_t half, vec value, vec step, int tail) noexcept nogil:

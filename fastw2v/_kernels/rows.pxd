@@ -1,6 +1,8 @@
 # Arithmetic on whole rows.
 
-from fastw2v._kernels.simd cimport LANES, load, prefetch_to_write, store, v_fma, v_mul, v_splat, vec
+from fastw2v._kernels.simd cimport (
+    LANES, load, prefetch_to_write, store, v_add, v_fma, v_mul, v_splat, v_sum, vec,
+)
 
 cdef enum:
     LINE = 16  # floats in a cache line
@@ -13,6 +15,16 @@ cdef inline void prefetch_row(const float* row, Py_ssize_t size) noexcept nogil:
     for at from 0 <= at < size by LINE:
         prefetch_to_write(row + at)
     prefetch_to_write(row + size - 1)
+
+
+cdef inline float dot(const float* a, const float* b, size_t size) noexcept nogil:
+    cdef vec even = v_splat(0), odd = v_splat(0)  # two sums halve the wait for each addition
+    cdef size_t at, whole = size - size % LANES
+    for at from 0 <= at < whole by LANES:
+        even, odd = odd, v_fma(load(a + at, 0), load(b + at, 0), even)
+    if whole < size:
+        even = v_fma(load(a + whole, size - whole), load(b + whole, size - whole), even)
+    return v_sum(v_add(even, odd))
 
 
 cdef struct Rows:

@@ -23,7 +23,8 @@ class Cluster:
     def __init__(self, comm: Any = None) -> None:
         self.rank, self.size = 0, 1
         if comm is not None:
-            if not isinstance(comm, optional_module("mpi4py.MPI", "mpi").Intracomm):
+            self._mpi = optional_module("mpi4py.MPI", "mpi")
+            if not isinstance(comm, self._mpi.Intracomm):
                 raise TypeError(f"comm must be a communicator such as MPI.COMM_WORLD, not {comm!r}")
             # This wrapper sends objects of any size.
             self._comm = optional_module("mpi4py.util.pkl5", "mpi").Intracomm(comm)
@@ -71,8 +72,7 @@ class Cluster:
 
     def summed(self, array: Array) -> Array:
         """Overwrite a contiguous array with the sum of all ranks' arrays, and return it."""
-        in_place = optional_module("mpi4py.MPI", "mpi").IN_PLACE
-        _wait(self._comm.Iallreduce(in_place, array))
+        _wait(self._comm.Iallreduce(self._mpi.IN_PLACE, array))
         return array
 
     def _together(self) -> Any:

@@ -65,9 +65,8 @@ class Tiles:
 
         def train_tile(bands: tuple[int, int]) -> tuple[float, int]:
             cells, mirrored = self.spool[self.places[min(bands), max(bands)]], bands[0] > bands[1]
-            return _kernels.active.train_cells(state, cells, mirrored, size, rate, locks), len(
-                cells
-            )
+            loss = _kernels.active.train_cells(state, cells, mirrored, size, rate, locks)
+            return loss, len(cells)
 
         random = np.random.default_rng(seed)
         rows, columns = random.permutation(self.bands), random.permutation(self.bands)

@@ -60,9 +60,9 @@ class Exports(Evaluation):
             raise ValueError(
                 f"a map takes 1 to {MOST_POINTS} words, not {points}; for more, use save_projector"
             )
-        for word, nearest in zip(
-            named, self.most_similar_batch([[w] for w in named], each), strict=True
-        ):
+        centres = named if each else []  # a search reads the whole matrix
+        found = self.most_similar_batch([[word] for word in centres], each)
+        for word, nearest in zip(centres, found, strict=True):
             groups |= {key: groups[word] for key, _ in nearest if key not in groups}
         return plot_map(groups, leaders, self[list(groups)], arrows, ax)
 
