@@ -5,10 +5,15 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from fastw2v._kernels.simd cimport prefetch
 
 
+cdef inline uint64_t next_point(uint64_t* state) noexcept nogil:
+    """A step of the golden ratio round a circle. Any run of such points is spread evenly."""
+    state[0] += 0x9E3779B97F4A7C15ULL
+    return state[0]
+
+
 cdef inline uint64_t next_bits(uint64_t* state) noexcept nogil:
     """SplitMix64 (Steele, Lea and Flood, 2014)."""
-    state[0] += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t z = state[0]
+    cdef uint64_t z = next_point(state)
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
     z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
     return z ^ (z >> 31)
@@ -38,18 +43,18 @@ cdef struct Noise:
 
 
 cdef inline void draw_noise(Noise* noise, uint32_t start) noexcept nogil:
-    cdef uint64_t bits, state = noise.state
-    cdef uint64_t draws[REFILL]
+    # Even points give each word close to its expected number of draws, which offsets the reuse.
+    cdef uint64_t state = noise.state
+    cdef uint64_t draws[REFILL]  # a column, and the place within it
     cdef const uint32_t* entry
     cdef uint32_t i, column, stays
     for i in range(REFILL):
-        bits = draws[i] = next_bits(&state)
-        prefetch(noise.table + 2 * <size_t>below(bits, noise.size))
+        draws[i] = (next_point(&state) >> 32) * noise.size
+        prefetch(noise.table + 2 * (draws[i] >> 32))
     for i in range(REFILL):
-        bits = draws[i]
-        column = below(bits, noise.size)
+        column = draws[i] >> 32
         entry = noise.table + 2 * <size_t>column
-        stays = -<uint32_t>(<uint32_t>bits < entry[0])  # a mask, since a branch would be a guess
+        stays = -<uint32_t>(<uint32_t>draws[i] < entry[0])  # a mask: a branch would be a guess
         noise.ring[start % RING + i] = (column & stays) | (entry[1] & ~stays)
     noise.state = state
 
