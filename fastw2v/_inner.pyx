@@ -17,6 +17,7 @@ cdef enum:
     DEFAULT_SIZE = 100
     AHEAD = 2  # positions between a row's prefetch and its use
     STRETCH = 16  # positions in a row whose loss is measured, or not
+    BUCKETS = 2048  # in which repeats are looked for
 
 include "_kernels/softmax.pxi"
 include "_kernels/subwords.pxi"
@@ -50,6 +51,7 @@ cdef struct Trainer:
     Block block
     int32_t* words               # the tokens that survive lookup and subsampling
     int64_t* ends                # where each sentence ends among them
+    int32_t* thrice              # the latest start from which a word occurs thrice, up to here
     Py_ssize_t length
     Py_ssize_t start             # of the current sentence
     Py_ssize_t end
@@ -81,6 +83,25 @@ cdef bint subsample(
         t.ends[sentence] = kept
     t.length, t.random = kept, random
     return True
+
+
+cdef void find_repeats(Trainer* t) noexcept nogil:
+    """Fill `thrice`. Words that share a bucket count as one, which errs on the safe side."""
+    cdef int32_t[BUCKETS][2] seen  # the last two positions of each
+    cdef int32_t* last
+    cdef int32_t at, latest = -1
+    memset(seen, -1, sizeof(seen))
+    for at in range(t.length):
+        last = seen[<uint32_t>t.words[at] % BUCKETS]
+        t.thrice[at] = latest = max(latest, last[1])
+        last[0], last[1] = at, last[0]
+
+
+cdef inline bint is_crowded(
+    Trainer* t, Py_ssize_t centre, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
+    """Whether some word may occur thrice among `count` contexts from position `first` on."""
+    return t.thrice[first + count - (first + count <= centre)] >= first + (first >= centre)
 
 
 cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre) noexcept nogil:
@@ -164,6 +185,11 @@ cdef inline void skip_gram(
     cdef size_t i, part
     while count and not t.stop[0]:
         part = count if count <= t.share else min(t.share, (count + 1) // 2)
+        # A row that is in a block n times takes n steps from one score, and overshoots.
+        while part > 1 and is_crowded(t, centre, first, part):
+            part = (part + 1) // 2
+        if t.subwords.starts and is_crowded(t, centre, first, min(count, t.share)):
+            release_all(&t.subwords)
         choose_inputs(t, centre, first, part)
         for i in range(part):
             block.inputs[i] = block.sinks[i] = t.context[i]
@@ -271,6 +297,8 @@ def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, ui
     with nogil:
         fits = subsample(&t, ids, ends)
         if fits:
+            if t.skip_gram:
+                find_repeats(&t)
             copy_busy_rows(&t.vectors)
             copy_busy_rows(&t.word_outputs)
             copy_busy_rows(&t.node_outputs)

@@ -1,6 +1,9 @@
 """word2vec and FastText in plain float64 NumPy, with full windows and no subsampling."""
 
+from collections import Counter
+
 import numpy as np
+from scipy.special import expit
 
 
 def ngram_rows(word, min_n, max_n, bucket):
@@ -14,6 +17,12 @@ def ngram_rows(word, min_n, max_n, bucket):
                     state = (state ^ (byte - 256 * (byte > 127)) % 2**32) * 16777619 % 2**32
                 rows.append(state % bucket)
     return rows
+
+
+def errors_of(scores, labels):
+    """What the logistic loss steps by. A score that is wrong by 6 to 9 counts an eighth."""
+    wrong = np.where(labels, -scores, scores)
+    return (labels - expit(scores)) * np.where((wrong > 6) & (wrong < 9), 0.125, 1)
 
 
 class Reference:
@@ -56,36 +65,45 @@ class Reference:
         for sentence in sentences:
             for centre, word in enumerate(sentence):
                 window = self.model.window
-                context = sentence[max(0, centre - window) : centre]
-                context += sentence[centre + 1 : centre + 1 + window]
-                while context:
-                    size = len(context)
-                    if self.model.sg and size > share:
-                        size = min(share, (size + 1) // 2)
-                    self.step(context[:size], self.targets(word), alpha)
-                    context = context[size:]
+                near = range(max(0, centre - window), min(centre + 1 + window, len(sentence)))
+                places = [place for place in near if place != centre]
+                while places:
+                    size = self.block_size(sentence, places, share)
+                    self.step([sentence[at] for at in places[:size]], self.targets(word), alpha)
+                    places = places[size:]
+
+    def block_size(self, sentence, places, share):
+        """Skip-gram halves a block while the stretch that it spans holds some word thrice."""
+        if not self.model.sg:
+            return len(places)
+        size = len(places) if len(places) <= share else min(share, (len(places) + 1) // 2)
+        while max(Counter(sentence[places[0] : places[size - 1] + 1]).values()) > 2:
+            size = (size + 1) // 2
+        return size
 
     def step(self, context, targets, alpha):
         """Work out every change from the present weights, then apply them all."""
         each = [self.rows[word] for word in context]
         every = [row for rows in each for row in rows]
+        stepped = [row for rows in each for row in set(rows)]  # once for each word that has it
         if self.model.sg:
-            inputs = [(self.vectors[rows].mean(0), rows, 1) for rows in each]
+            inputs = [(self.vectors[rows].mean(0), set(rows), 1) for rows in each]
         elif self.model.cbow_mean:
-            inputs = [(self.vectors[every].mean(0), every, 1)]
+            inputs = [(self.vectors[every].mean(0), stepped, 1)]
         else:
-            inputs = [(self.vectors[every].sum(0), every, 1 / len(every))]
+            inputs = [(self.vectors[every].sum(0), stepped, 1 / len(every))]
         changes = []
         for hidden, words, part in inputs:
             scores = np.array([hidden @ output for output, _ in targets])
             labels = np.array([label for _, label in targets])
             if self.model.softmax:
                 chances = np.exp(scores - np.logaddexp.reduce(scores))
+                errors = labels - chances
                 self.loss -= np.log(chances @ labels)
             else:
-                chances = 1 / (1 + np.exp(-scores))
+                errors = errors_of(scores, labels)
                 self.loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
-            for (output, _), step in zip(targets, alpha * (labels - chances), strict=True):
+            for (output, _), step in zip(targets, alpha * errors, strict=True):
                 changes.append((output, step * hidden))
                 changes += [(self.vectors[w], step * part * self.locks[w] * output) for w in words]
         for row, change in changes:

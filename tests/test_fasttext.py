@@ -42,7 +42,7 @@ def test_it_learns_topics(mode, workers):
 def test_wide_windows_over_words_that_share_most_ngrams_stay_stable(sg):
     sentences = [[f"{w}_of_the_graph" for w in s] for s in topics(12, length=200, groups=2)]
     model = small(sentences, FastText, window=200, sg=sg, epochs=3)
-    assert max(model.loss_history) < 5 and abs(model.wv.vectors).max() < 5
+    assert max(model.loss_history) < 2.5 and abs(model.wv.vectors).max() < 5
 
 
 def test_unknown_words(model):

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from reference import Reference
+from reference import Reference, errors_of
 from scipy import stats
 from support import MODES, run_python, small
 
@@ -171,13 +171,13 @@ def test_the_reference_descends_its_loss(mode):
             assert after[at] - weights(model)[name][at] == pytest.approx(wanted, abs=1e-6)
 
 
-@pytest.mark.parametrize("score", [*np.linspace(-30, 30, 41), -900, 900])
+@pytest.mark.parametrize("score", [*np.linspace(-30, 30, 44), -900, 900])
 def test_gradient_and_loss_hold_for_saturated_scores(kernels, score):
     model = random_model(1, words=2, sg=1, hs=1, negative=0)
     model.wv.vectors[:], model.syn1[:] = [[0], [1]], score
     label = 1 - int(model.wv.expandos["code"][0][0])
     _, loss, _, _ = run(kernels, plan_for(model, locks=np.zeros(2, np.float32)), [[0, 1]], 1.0)
-    error = label - stats.logistic.cdf(score)
+    error = errors_of(score, label)
     assert model.syn1[0, 0] - np.float32(score) == pytest.approx(error, abs=6e-6)
     assert loss == pytest.approx(np.logaddexp(0, -score if label else score) + np.log(2), abs=1e-5)
 

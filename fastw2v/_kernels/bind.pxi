@@ -38,7 +38,7 @@ cdef int bind_matrix(Matrix* matrix, weights) except -1:
 cdef int bind_subwords(Subwords* s, Trainer* t, plan) except -1:
     point_at[int64_t](&s.starts, plan.groups.of_words.starts)
     point_at[uint32_t](&s.groups, plan.groups.of_words.buckets)
-    point_at[float](&s.sizes, plan.groups.sizes)
+    point_at[float](&s.weights, plan.groups.weights)
     s.table, s.locks, s.longest = &t.vectors, t.locks, plan.groups.of_words.longest
     s.most_unseen = plan.most_unseen
 
@@ -81,7 +81,6 @@ cdef void lay_out_subwords(Subwords* s, size_t* cursor, size_t context) noexcept
     s.ring = <Pooled*>carve(cursor, (s.mask + 1) * sizeof(Pooled))
     s.values = <float*>carve(cursor, (s.mask + 1) * 2 * s.table.stride * sizeof(float))
     s.rows = <float**>carve(cursor, s.longest * sizeof(float*))
-    s.row_sizes = <float*>carve(cursor, s.longest * sizeof(float))
     if s.locks:
         s.row_locks = <float*>carve(cursor, s.longest * sizeof(float))
 
@@ -90,6 +89,7 @@ cdef size_t lay_out(Trainer* t, size_t cursor, size_t tokens, size_t sentences,
                     size_t outputs, bint softmax) noexcept:
     cdef size_t row = t.vectors.stride * sizeof(float), context = min(tokens, 2 * <size_t>t.window)
     t.words = <int32_t*>carve(&cursor, tokens * sizeof(int32_t))
+    t.thrice = <int32_t*>carve(&cursor, tokens * sizeof(int32_t))
     t.ends = <int64_t*>carve(&cursor, sentences * sizeof(int64_t))
     t.context = <float**>carve(&cursor, context * sizeof(float*))
     if t.locks:

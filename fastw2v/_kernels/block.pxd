@@ -9,8 +9,8 @@
 from libc.math cimport fabs, log
 
 from fastw2v._kernels.simd cimport (
-    LANES, load, store, v_add, v_below, v_div, v_fma, v_hold, v_max, v_min, v_mul, v_splat, v_sub,
-    v_sums, vec,
+    LANES, load, store, v_add, v_below, v_clear_below, v_div, v_fma, v_hold, v_max, v_min, v_mul,
+    v_splat, v_sub, v_sums, vec,
 )
 
 cdef enum:
@@ -48,6 +48,18 @@ cdef inline vec sigmoid(vec x) noexcept nogil:
     up, down = v_mul(up, up), v_mul(down, down)
     up = v_mul(up, up)
     return v_div(up, v_fma(down, down, up))
+
+
+cdef inline vec error_of(vec score, vec label) noexcept nogil:
+    """t - sigmoid(score), and an eighth of that if the score is wrong by 6 to 9.
+
+    Such a pair is mostly a popular noise word that does fit its context, and gensim skips it.
+    A skipped score can stay wrong for good, though, and skipping worse ones hides divergence.
+    """
+    cdef vec off_centre = v_fma(score, v_fma(label, v_splat(-2), v_splat(1)), v_splat(-7.5))
+    cdef vec error = v_sub(label, sigmoid(score))
+    cdef vec weight = v_clear_below(v_splat(0.875), v_mul(off_centre, off_centre), v_splat(2.25))
+    return v_mul(error, v_add(weight, v_splat(0.125)))
 
 
 cdef inline void multiply_columns(
@@ -180,7 +192,7 @@ cdef inline bint take_steps(
         for i from 0 <= i < count * STRIDE by LANES:
             score = load(block.scores + tile * TILE + i, 0)
             magnitude = v_fma(score, score, magnitude)
-            error = v_sub(load(wanted + i % (2 * STRIDE), 0), sigmoid(score))
+            error = error_of(score, load(wanted + i % (2 * STRIDE), 0))
             store(block.steps + tile * TILE + i, v_mul(error, alpha), 0)
     return v_below(magnitude, v_splat(1e12))
 

@@ -5,6 +5,7 @@
  * v_sum adds the lanes of one vector.
  * v_rsqrt is 1 / sqrt, to at least 11 bits.
  * v_hold keeps a variable in a register.
+ * v_clear_below(v, a, b) is v, with zero in each lane where a < b.
  * v_below is false if any lane is NaN. */
 #ifndef FASTW2V_SIMD_H
 #define FASTW2V_SIMD_H
@@ -78,6 +79,7 @@ OP void store_tail4(float *p, __m128 v, int n) {
 #define v_sum X86(reduce_add)
 #define v_load_tail(p, n) _mm512_maskz_loadu_ps((__mmask16)((1 << (n)) - 1), p)
 #define v_store_tail(p, v, n) _mm512_mask_storeu_ps(p, (__mmask16)((1 << (n)) - 1), v)
+#define v_clear_below(v, a, b) _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(a, b, _CMP_NLT_UQ), v)
 #define v_below(a, b) (_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) == 0xFFFF)
 OP vec fold(vec a, vec b) {
     return v_add(_mm512_shuffle_f32x4(a, b, 0x88), _mm512_shuffle_f32x4(a, b, 0xDD));
@@ -90,6 +92,7 @@ OP vec v_sums(const vec *v) {
 #define v_fma X86(fmadd)
 #define v_rsqrt X86(rsqrt)
 #define v_sum(v) sum4(_mm_add_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1)))
+#define v_clear_below(v, a, b) _mm256_andnot_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ), v)
 #define v_below(a, b) (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)) == 0xFF)
 OP vec v_load_tail(const float *p, int n) {
     __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
@@ -110,6 +113,7 @@ OP vec v_sums(const vec *v) {
 #define v_fma(a, b, c) v_add(v_mul(a, b), c)
 #define v_load_tail(p, n) _mm_setr_ps((p)[0], (n) > 1 ? (p)[1] : 0, (n) > 2 ? (p)[2] : 0, 0)
 #define v_store_tail store_tail4
+#define v_clear_below(v, a, b) _mm_andnot_ps(_mm_cmplt_ps(a, b), v)
 #define v_below(a, b) (_mm_movemask_ps(_mm_cmplt_ps(a, b)) == 0xF)
 #define v_rsqrt X86(rsqrt)
 #define v_sum sum4
@@ -144,6 +148,7 @@ typedef float32x4_t vec;
 #define v_rsqrt(v) v_div(v_splat(1), v_sqrt(v))
 #define v_sum vaddvq_f32
 #define v_fma(a, b, c) vfmaq_f32(c, a, b)
+#define v_clear_below(v, a, b) vbslq_f32(vcltq_f32(a, b), v_splat(0), v)
 #define v_below(a, b) (vminvq_u32(vcltq_f32(a, b)) != 0)
 #define v_sums(v) vpaddq_f32(vpaddq_f32((v)[0], (v)[1]), vpaddq_f32((v)[2], (v)[3]))
 OP vec v_load_tail(const float *p, int n) {
@@ -176,6 +181,7 @@ typedef float vec;
 #define v_rsqrt(v) (1 / sqrtf(v))
 #define v_sum(v) (v)
 #define v_fma(a, b, c) ((a) * (b) + (c))
+#define v_clear_below(v, a, b) ((a) < (b) ? 0.0f : (v))
 #define v_below(a, b) ((a) < (b))
 #define v_sums(v) (*(v))
 #endif

@@ -25,6 +25,7 @@ cdef extern from "simd.h" nogil:
     float v_sum(vec a)
     vec v_fma(vec a, vec b, vec c)
     vec v_sums(const vec* v)
+    vec v_clear_below(vec v, vec a, vec b)
     bint v_below(vec a, vec b)
 
 

@@ -21,7 +21,7 @@ cdef struct Subwords:
     const int64_t* starts     # of each word's entries in `groups`; NULL without n-grams
     const uint32_t* groups
     size_t longest            # the most groups of one word
-    const float* sizes
+    const float* weights      # of each entry, in the word's mean
     const float* locks        # NULL if every row is free
     # Words in one window may share rows. If they miss too many of each other's steps, they all
     # make the same correction, and overshoot.
@@ -32,7 +32,6 @@ cdef struct Subwords:
     size_t used
     float* values
     float** rows              # those of the word in hand
-    float* row_sizes
     float* row_locks
 
 
@@ -40,7 +39,7 @@ cdef inline size_t list_rows(Subwords* s, int32_t word) noexcept nogil:
     cdef const uint32_t* groups = s.groups + s.starts[word]
     cdef size_t i, count = s.starts[word + 1] - s.starts[word]
     for i in range(count):
-        s.rows[i], s.row_sizes[i] = row_of(s.table, groups[i]), s.sizes[groups[i]]
+        s.rows[i] = row_of(s.table, groups[i])
     for i in range(count if s.locks else 0):
         s.row_locks[i] = s.locks[groups[i]]
     return count
@@ -49,11 +48,12 @@ cdef inline size_t list_rows(Subwords* s, int32_t word) noexcept nogil:
 cdef void pool_word(Subwords* s, size_t place, int32_t word) noexcept nogil:
     cdef size_t i, stride = s.table.stride, count = list_rows(s, word)
     cdef float* mean = s.values + 2 * place * stride
+    cdef const float* weights = s.weights + s.starts[word]
     cdef float rows = 0, free = 0
     for i in range(count):
-        rows += s.row_sizes[i]
-        free += s.row_sizes[i] * s.row_locks[i] if s.locks else s.row_sizes[i]
-    pool(mean, s.rows, s.row_sizes, count, 1 / rows, s.table.size)
+        rows += weights[i]
+        free += weights[i] * s.row_locks[i] if s.locks else weights[i]
+    pool(mean, s.rows, weights, count, 1 / rows, s.table.size)
     memcpy(mean + stride, mean, s.table.size * sizeof(float))
     s.ring[place] = Pooled(mean, word, rows, free / rows, 0)
     s.used = max(s.used, place + 1)

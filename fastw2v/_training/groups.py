@@ -18,7 +18,8 @@ BLOCK = 1 << 17  # values that are changed at once
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    of_words: Ngrams  # each word's groups
+    of_words: Ngrams  # each word's groups, each once
+    weights: Array  # for each of those entries, how many of the word's rows it stands for
     sizes: Array
     locks: Array | None
     of_own_rows: Array
@@ -72,11 +73,15 @@ def group_rows(ngrams: Ngrams, word_locks: Array | None, ngram_locks: Array | No
         signatures += locks.view(np.uint32) * (bits[-1:] | np.uint64(1))
     leaders, group = _numbered(signatures)
 
-    kept = leaders[group[place]] == place
-    lengths = np.bincount(owners[kept], minlength=words)
-    lists = np.append(0, lengths.cumsum()), group[place[kept]].astype(np.uint32)
+    # An n-gram that a word repeats weighs more in its mean, but takes its step once. Taking it
+    # 3,000 times, for a word of 3,000 dashes, would diverge.
+    entries, weights = np.unique(owners * len(leaders) + group[place], return_counts=True)
+    owners, groups = np.divmod(entries, len(leaders))
+    lengths = np.bincount(owners, minlength=words)
+    lists = np.append(0, lengths.cumsum()), groups.astype(np.uint32)
     return Groups(
         of_words=Ngrams(*lists, len(leaders), int(lengths.max())),
+        weights=weights.astype(np.float32),
         sizes=np.bincount(group).astype(np.float32),
         locks=None if locks is None else locks[leaders],
         of_own_rows=group[rows < words],

@@ -23,6 +23,7 @@ CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
 SHARED_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
+REPEATED_RATE = 0.05  # the summed rate of steps that one input may take from one score
 MAX_SOFTMAX = 20_000  # words
 
 
@@ -121,6 +122,14 @@ def _ngram_uses(frequency: Array, ngrams: Ngrams) -> Array:
     return np.bincount(ngrams.buckets, frequency.repeat(np.diff(ngrams.starts)))
 
 
+def _overlap(frequency: Array, groups: Groups) -> float:
+    """The share of its rows that a word has in common with another, both drawn by frequency."""
+    words = groups.of_words
+    owners = np.arange(len(frequency)).repeat(np.diff(words.starts))
+    shares = groups.weights / np.bincount(owners, groups.weights)[owners]
+    return float((frequency[owners] * shares) @ _ngram_uses(frequency, words)[words.buckets])
+
+
 def make_plan(
     settings: Settings, arrays: Arrays, rate: float | None, measure_every: int, memo: Memo
 ) -> Plan:
@@ -134,13 +143,15 @@ def make_plan(
         return checked_matrix(name, array, (rows, settings.vector_size), learn)
 
     def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
-        return share_out(checked(name, array, rows), uses, pairs, rate or 0, settings.workers)
+        array, is_output = checked(name, array, rows), name.startswith("syn1")
+        return share_out(array, uses, pairs, rate or 0, settings.workers, is_output)
 
     if {len(arrays.keep), *(len(t.starts) - 1 for t in (paths, arrays.ngrams) if t)} != {rows}:
         raise RuntimeError("the vocabulary changed in another thread")
     locks, ngram_locks = _all_locks(arrays) if learn else (None, None)
     word_outputs = node_outputs = noise = groups = None
     tables: tuple[Array, ...] = ()
+    bearable = np.inf  # the summed rate of steps that different words may take from stale scores
     if (ngrams := arrays.ngrams) is None:
         vectors = weights("wv.vectors", arrays.vectors, rows, frequency * contexts, USUAL_PAIRS)
     else:
@@ -149,6 +160,7 @@ def make_plan(
         groups = memo(group_rows, ngrams, locks, ngram_locks)
         locks, means = groups.locks, aligned_empty((len(groups.sizes), settings.vector_size))
         uses = memo(_ngram_uses, frequency, groups.of_words)  # once for a word's whole stay
+        bearable = REPEATED_RATE / max(memo(_overlap, frequency, groups), 1e-9)
         vectors = weights("the means", means, len(means), uses, contexts * USUAL_PAIRS)
     if settings.softmax:  # it uses every row, but moves each by little more than its frequency
         uses = np.maximum(2 * frequency, 1 / TICK)
@@ -171,10 +183,10 @@ def make_plan(
         paths=paths,
         groups=groups,
         tables=tables,
-        most_unseen=int(POOLED_RATE / max(rate or 0, 0.01)),
+        most_unseen=int(min(POOLED_RATE, bearable) / max(rate or 0, 0.01)),
         learn=learn,
         measure_every=measure_every,
-        share=max(1, int(SHARED_RATE / max(rate or 0, 0.01))),
+        share=max(1, int(min(SHARED_RATE, bearable) / max(rate or 0, 0.01))),
     )
 
 

@@ -39,7 +39,9 @@ def gains(longest: Array, period: float) -> Array:
     return longest / np.maximum(longest, period)
 
 
-def share_out(array: Array, uses: Array, pairs: int, rate: float, workers: int) -> Weights:
+def share_out(
+    array: Array, uses: Array, pairs: int, rate: float, workers: int, may_damp: bool
+) -> Weights:
     """`uses` is how often a position uses each row, and each use trains it with `pairs` pairs."""
     shared = Weights(array, uses * pairs)
     if workers == 1 or rate <= 0:
@@ -49,9 +51,10 @@ def share_out(array: Array, uses: Array, pairs: int, rate: float, workers: int) 
     busy = busy[np.argsort(-uses[busy], kind="stable")].astype(np.int32)
     longest = safe_periods(shared.load[busy]) / (rate * workers)
 
-    # A row that is too busy even for one tick hands back only part of its change. A few such rows
+    # An output row that is too busy even for one tick hands back only part of its change. A few
     # have steps to spare, but a model with many would learn more slowly, so there they stay shared.
-    if (too_busy := np.count_nonzero(longest < TICK)) > MOST_DAMPED * len(array):
+    # So does such an input row: if it lagged, the outputs would grow to make up for it.
+    if (too_busy := np.count_nonzero(longest < TICK)) > may_damp * MOST_DAMPED * len(array):
         busy, longest = busy[too_busy:], longest[too_busy:]
     if not len(busy):
         return shared
