@@ -8,8 +8,10 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastw2v._kernels.block cimport Block, train_block
-from fastw2v._kernels.matrix cimport Matrix, copy_busy_rows, merge_busy_rows, row_of
-from fastw2v._kernels.random cimport Noise, below, coming_noise, next_bits, next_noise
+from fastw2v._kernels.matrix cimport (
+    Matrix, copy_private_rows, make_due, merge_due_rows, merge_private_rows, row_of,
+)
+from fastw2v._kernels.random cimport Noise, below, coming_noise, next_bits, next_noise, next_point
 from fastw2v._kernels.rows cimport pool, prefetch_row, spread
 from fastw2v._kernels.simd cimport prefetch
 
@@ -37,7 +39,7 @@ cdef struct Trainer:
     Py_ssize_t window
     Py_ssize_t negative
     size_t share                 # the most contexts in one skip-gram block
-    Py_ssize_t tick              # positions between merges of the busiest rows
+    Py_ssize_t merge_every       # positions, on average
     Py_ssize_t measure_every     # stretches; a power of two
     const uint32_t* keep
     const float* locks           # NULL if every row is free
@@ -47,6 +49,8 @@ cdef struct Trainer:
     void (*train_window)(Trainer*, Py_ssize_t) noexcept nogil
     # For this batch.
     uint64_t random
+    uint64_t merge_clock
+    bint merging                 # whether the rows of this position are to be merged
     Noise noise
     Block block
     int32_t* words               # the tokens that survive lookup and subsampling
@@ -134,16 +138,31 @@ cdef size_t choose_outputs(Trainer* t, int32_t word) noexcept nogil:
             t.outputs[count] = row_of(&t.node_outputs, t.path_steps[step] >> 1)
             t.labels[count] = ~t.path_steps[step] & 1
             count += 1
+            if t.merging:
+                make_due(&t.node_outputs, t.path_steps[step] >> 1)
     if t.negative:
         t.outputs[count], t.labels[count] = row_of(&t.word_outputs, word), 1
         count += 1
+        if t.merging:
+            make_due(&t.word_outputs, word)
         for _ in range(t.negative):
             other = next_noise(&t.noise)
             if t.noise.turn == 0:
                 prefetch_row(row_of(&t.word_outputs, coming_noise(&t.noise, 2)), t.size)
             t.outputs[count], t.labels[count] = row_of(&t.word_outputs, other), 0
             count += other != word
+            if t.merging:
+                make_due(&t.word_outputs, other)
     return count
+
+
+cdef void make_input_due(Trainer* t, int32_t word) noexcept nogil:
+    cdef Py_ssize_t entry
+    if t.subwords.starts:
+        for entry in range(t.subwords.starts[word], t.subwords.starts[word + 1]):
+            make_due(&t.vectors, t.subwords.groups[entry])
+    else:
+        make_due(&t.vectors, word)
 
 
 cdef inline void choose_inputs(
@@ -151,7 +170,7 @@ cdef inline void choose_inputs(
 ) noexcept nogil:
     """Fill `context` for `count` words from position `first` on, passing over the centre."""
     cdef Py_ssize_t i, position
-    cdef Pooled* pooled
+    cdef Pooled* pooled = NULL
     cdef int32_t word
     if t.subwords.starts and t.subwords.unseen > t.subwords.most_unseen:
         release_all(&t.subwords)
@@ -163,6 +182,8 @@ cdef inline void choose_inputs(
             t.context[i], t.context_rows[i] = pooled.mean, pooled.rows
         else:
             t.context[i] = row_of(&t.vectors, word)
+        if t.merging:
+            make_input_due(t, word)
         if t.locks:
             t.context_locks[i] = pooled.lock if t.subwords.starts else t.locks[word]
 
@@ -246,17 +267,22 @@ cdef void train_any_size(Trainer* t, Py_ssize_t centre) noexcept nogil:
     train_window(t, centre, t.size)
 
 
-cdef void merge(Trainer* t, size_t tick) noexcept nogil:
-    merge_busy_rows(&t.vectors, tick)
-    merge_busy_rows(&t.word_outputs, tick)
-    merge_busy_rows(&t.node_outputs, tick)
+cdef Py_ssize_t start_merging(Trainer* t) noexcept nogil:
+    """Merge the rows that fell due last time, and return the positions until the next time.
+
+    The gap varies, or a corpus that cycles could always have the same words at these positions.
+    """
+    merge_due_rows(&t.vectors)
+    merge_due_rows(&t.word_outputs)
+    merge_due_rows(&t.node_outputs)
+    return t.merge_every - 1 + below(next_point(&t.merge_clock), 3)
 
 
 cdef void train_sentences(
     Trainer* t, Py_ssize_t sentences, double first_rate, double last_rate, double* losses
 ) noexcept nogil:
     cdef double slope = (last_rate - first_rate) / max(t.length, 1)
-    cdef Py_ssize_t sentence, centre
+    cdef Py_ssize_t sentence, centre, next_merge = 0 if t.merge_every else -1
     for sentence in range(sentences):
         t.start, t.end = t.end, t.ends[sentence]
         for centre in range(t.start, t.end):
@@ -264,12 +290,13 @@ cdef void train_sentences(
                 return
             t.block.alpha = first_rate + slope * centre
             t.block.measure = (centre // STRETCH) & (t.measure_every - 1) == 0
+            t.merging = centre == next_merge
+            if t.merging:
+                next_merge += start_merging(t)
             prefetch_ahead(t, centre)
             t.train_window(t, centre)
             if t.subwords.starts and centre - t.window >= t.start:
                 release(&t.subwords, centre - t.window - t.start)
-            if (centre + 1) & (t.tick - 1) == 0:
-                merge(t, (centre + 1) // t.tick)
         release_all(&t.subwords)
         if losses:
             losses[sentence], t.block.loss = t.block.loss, 0
@@ -299,13 +326,15 @@ def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, ui
         if fits:
             if t.skip_gram:
                 find_repeats(&t)
-            copy_busy_rows(&t.vectors)
-            copy_busy_rows(&t.word_outputs)
-            copy_busy_rows(&t.node_outputs)
+            copy_private_rows(&t.vectors)
+            copy_private_rows(&t.word_outputs)
+            copy_private_rows(&t.node_outputs)
             for i in range(t.rows if t.cells else 0):
                 t.outputs[i] = row_of(&t.word_outputs, i)
             train_sentences(&t, ends.shape[0], first_rate, last_rate, each_loss)
-            merge(&t, 0)
+            merge_private_rows(&t.vectors)
+            merge_private_rows(&t.word_outputs)
+            merge_private_rows(&t.node_outputs)
     PyMem_Free(memory)
     if not fits:
         raise ValueError(f"wv.key_to_index points past the {t.rows} rows of wv.vectors")

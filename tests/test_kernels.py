@@ -129,7 +129,7 @@ def test_lock_factors(kernels, mode):
 def test_private_rows_lose_no_update(kernels, mode, size):
     sentences = np.random.default_rng(1).integers(30, size=(300, 9)).tolist()
     shared, private = (random_model(size, workers=n, **MODES[mode]) for n in (1, 4))
-    assert plan_for(private, 1e-3).vectors.slots is not None
+    assert plan_for(private, 1e-3).vectors.private
     for model in shared, private:
         run(kernels, plan_for(model, 1e-3), sentences, 0.01)
     for name, array in weights(shared).items():
@@ -137,16 +137,17 @@ def test_private_rows_lose_no_update(kernels, mode, size):
 
 
 def test_a_row_too_busy_for_many_threads_hands_back_part_of_its_change(kernels):
-    alone, crowded = (random_model(words=5000, hs=1, negative=0, workers=n) for n in (1, 16))
+    alone, crowded = (random_model(words=9000, hs=1, negative=0, workers=n) for n in (1, 64))
     root = alone.wv.expandos["point"][0][0]
     before = alone.syn1[root].copy()
     for model in alone, crowded:
         run(kernels, plan_for(model), [[0, 1]], 0.1)
-    gain = plan_for(crowded).node_outputs.gains[0]
+    gain = plan_for(crowded).node_outputs.gain
     assert 0 < gain < 1
     change = alone.syn1[root] - before
     np.testing.assert_allclose(crowded.syn1[root] - before, gain * change, atol=1e-6)
-    assert plan_for(random_model(words=2, hs=1, workers=16)).node_outputs.slots is None
+    assert not plan_for(crowded).vectors.private
+    assert not plan_for(random_model(words=2, hs=1, workers=64)).node_outputs.private
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -54,9 +54,11 @@ def test_every_mode_learns_and_ranks_agree(job):
             alone = small(corpus_file="text", epochs=3, **settings)
             assert model.wv.index_to_key == alone.wv.index_to_key
             assert (model.wv.expandos["count"] == alone.wv.expandos["count"]).all()
-            assert model.loss_history[-1] < 1.05 * alone.loss_history[-1], settings
             assert separation(model.wv) > 0.7 * separation(alone.wv), settings
             assert abs(model.min_alpha_yet_reached - model.min_alpha) < 1e-9
+            for each in model, alone:  # the loss of the final weights
+                each.train(corpus_file="text", total_words=1, epochs=1, start_alpha=0, end_alpha=0)
+            assert model.loss_history[-1] < 1.05 * alone.loss_history[-1], settings
     """
     job(3, code)
 

@@ -26,13 +26,8 @@ cdef int bind_matrix(Matrix* matrix, weights) except -1:
     cdef const float[:, ::1] shared = weights.array
     matrix.shared, matrix.size = <float*>&shared[0, 0], shared.shape[1]
     matrix.stride = (matrix.size + LINE - 1) // LINE * LINE
-    if weights.slots is not None:
-        point_at[int32_t](&matrix.slots, weights.slots)
-        point_at[int32_t](&matrix.busy, weights.busy)
-        point_at[float](&matrix.gains, weights.gains)
-        point_at[int32_t](&matrix.due, weights.due)
-        matrix.first, matrix.span = weights.first, len(weights.slots) - 1
-        matrix.count, matrix.levels = len(weights.busy), len(weights.due)
+    matrix.first, matrix.count = weights.private.start, len(weights.private)
+    matrix.gain = weights.gain
 
 
 cdef int bind_subwords(Subwords* s, Trainer* t, plan) except -1:
@@ -52,7 +47,8 @@ cdef int bind(Trainer* t, plan, uint64_t seed) except -1:
     t.train_window = train_default_size if t.size == DEFAULT_SIZE else train_any_size
     t.skip_gram, t.cbow_mean = plan.settings.sg, plan.settings.cbow_mean
     t.window, t.shrink_windows = plan.settings.window, plan.settings.shrink_windows
-    t.negative, t.share, t.tick = plan.settings.negative, min(plan.share, MAX_INPUTS), plan.tick
+    t.negative, t.share = plan.settings.negative, min(plan.share, MAX_INPUTS)
+    t.merge_every = plan.merge_every
     t.block.learn, t.measure_every = plan.learn, plan.measure_every
     point_at[uint32_t](&t.keep, plan.keep)
     point_at[float](&t.locks, plan.locks)

@@ -13,7 +13,7 @@ from fastw2v._training._tables import alias_table
 from fastw2v._training.groups import Groups, group_rows
 from fastw2v._training.memo import Memo
 from fastw2v._training.settings import Settings
-from fastw2v._training.sharing import TICK, Weights, share_out
+from fastw2v._training.sharing import Sharing, Weights
 from fastw2v._training.tree import Paths
 from fastw2v._types import Array
 
@@ -43,8 +43,8 @@ class Plan:
     learn: bool
     measure_every: int  # the loss is measured at one position in this many; a power of two
     share: int  # the most context words in one skip-gram block
+    merge_every: int  # positions; 0 without private rows
     reuse: int = 1  # how often each noise word drawn is used
-    tick: int = TICK
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
 
     @property
@@ -138,13 +138,13 @@ def make_plan(
     frequency, visits = memo(_uses, arrays.counts, arrays.keep, paths)
     contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
     pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
+    sharing = Sharing.of(max(contexts, USUAL_PAIRS), rate or 0, settings.workers)
 
     def checked(name: str, array: Array | None, rows: int) -> Array:
         return checked_matrix(name, array, (rows, settings.vector_size), learn)
 
     def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
-        array, is_output = checked(name, array, rows), name.startswith("syn1")
-        return share_out(array, uses, pairs, rate or 0, settings.workers, is_output)
+        return sharing.weights(checked(name, array, rows), uses, pairs, name.startswith("syn1"))
 
     if {len(arrays.keep), *(len(t.starts) - 1 for t in (paths, arrays.ngrams) if t)} != {rows}:
         raise RuntimeError("the vocabulary changed in another thread")
@@ -163,8 +163,8 @@ def make_plan(
         bearable = REPEATED_RATE / max(memo(_overlap, frequency, groups), 1e-9)
         vectors = weights("the means", means, len(means), uses, contexts * USUAL_PAIRS)
     if settings.softmax:  # it uses every row, but moves each by little more than its frequency
-        uses = np.maximum(2 * frequency, 1 / TICK)
-        word_outputs = weights("syn1neg", arrays.syn1neg, rows, uses, pairs)
+        load = np.maximum(2 * frequency, 1 / 32) * pairs
+        word_outputs = Weights(checked("syn1neg", arrays.syn1neg, rows), load)
     if settings.negative:
         drawn, noise = memo(_noise, arrays.counts, settings.ns_exponent)
         uses = frequency + settings.negative * drawn
@@ -185,6 +185,7 @@ def make_plan(
         tables=tables,
         most_unseen=int(min(POOLED_RATE, bearable) / max(rate or 0, 0.01)),
         learn=learn,
+        merge_every=sharing.period,
         measure_every=measure_every,
         share=max(1, int(min(SHARED_RATE, bearable) / max(rate or 0, 0.01))),
     )

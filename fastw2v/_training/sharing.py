@@ -10,11 +10,12 @@ import numpy as np
 
 from fastw2v._types import Array
 
-TICK = 32  # positions between two merges of the busiest rows; a power of two
-HORIZON = 4096  # positions that all threads together may train between two merges of any row
-FEWEST_USES = 4  # between two merges, for a copy to repay its cost
+PRIVATE_ROWS = 256  # of each matrix
+SHORTEST_PERIOD = 4  # uses of a row between two merges, for a copy to repay its cost
+LONGEST_PERIOD = 16
 UNSEEN_RATE = 10.0  # the summed rate of all replicas' steps on a row between two merges
 MOST_DAMPED = 0.01  # as a share of all rows
+DAMPED_USES = 1 / 32  # a position's use of the least busy row that may be damped
 
 
 class Weights(NamedTuple):
@@ -22,11 +23,8 @@ class Weights(NamedTuple):
 
     array: Array
     load: Array  # the pairs that train each row at an average position
-    slots: Array | None = None
-    first: int = 0
-    busy: Array | None = None
-    gains: Array | None = None
-    due: Array | None = None
+    private: range = range(0)
+    gain: float = 1.0
 
 
 def safe_periods(load: Array) -> Array:
@@ -39,27 +37,37 @@ def gains(longest: Array, period: float) -> Array:
     return longest / np.maximum(longest, period)
 
 
-def share_out(
-    array: Array, uses: Array, pairs: int, rate: float, workers: int, may_damp: bool
-) -> Weights:
-    """`uses` is how often a position uses each row, and each use trains it with `pairs` pairs."""
-    shared = Weights(array, uses * pairs)
-    if workers == 1 or rate <= 0:
-        return shared
-    periods = TICK << np.arange(max(1, (HORIZON // workers // TICK).bit_length()))
-    busy = np.flatnonzero(uses * periods[-1] >= FEWEST_USES)
-    busy = busy[np.argsort(-uses[busy], kind="stable")].astype(np.int32)
-    longest = safe_periods(shared.load[busy]) / (rate * workers)
+class Sharing(NamedTuple):
+    """How long threads may keep a row to themselves, in uses of that row."""
 
-    # An output row that is too busy even for one tick hands back only part of its change. A few
-    # have steps to spare, but a model with many would learn more slowly, so there they stay shared.
-    # So does such an input row: if it lagged, the outputs would grow to make up for it.
-    if (too_busy := np.count_nonzero(longest < TICK)) > may_damp * MOST_DAMPED * len(array):
-        busy, longest = busy[too_busy:], longest[too_busy:]
-    if not len(busy):
-        return shared
-    due = np.append(np.searchsorted(longest, periods[1:]), len(busy)).astype(np.int32)
-    first = int(busy.min())
-    slots = np.full(busy.max() - first + 2, -1, np.int32)
-    slots[busy - first] = np.arange(len(busy))
-    return Weights(*shared[:2], slots, first, busy, gains(longest, TICK).astype(np.float32), due)
+    safe: float  # 0 for one thread, which needs no private rows
+
+    @classmethod
+    def of(cls, pairs: int, rate: float, workers: int) -> "Sharing":
+        """Each use of a row trains it with `pairs` pairs."""
+        return cls(UNSEEN_RATE / (pairs * rate * workers) if workers > 1 and rate > 0 else 0)
+
+    @property
+    def period(self) -> int:
+        """The positions between two merges, or 0 if there are none."""
+        if self.safe >= SHORTEST_PERIOD:
+            return int(min(self.safe, LONGEST_PERIOD))
+        return LONGEST_PERIOD if self.safe else 0
+
+    def weights(self, array: Array, uses: Array, pairs: int, is_output: bool) -> Weights:
+        """`uses` is how often a position uses each row."""
+        if self.safe >= SHORTEST_PERIOD:
+            return Weights(array, uses * pairs, _busiest(uses, PRIVATE_ROWS))
+        # With many threads no period is safe, so a private row hands back part of its change. The
+        # few busiest outputs have steps to spare. If an input lagged, its outputs would grow.
+        count = int((uses >= DAMPED_USES).sum()) if self.safe and is_output else 0
+        if not 0 < count <= MOST_DAMPED * len(array):
+            return Weights(array, uses * pairs)
+        return Weights(array, uses * pairs, _busiest(uses, count), self.safe / self.period)
+
+
+def _busiest(uses: Array, count: int) -> range:
+    """The busiest stretch of rows. Words fall in frequency, and a tree's nodes rise."""
+    count, totals = min(count, len(uses)), np.append(0, uses.cumsum())
+    first = int((totals[count:] - totals[: len(totals) - count]).argmax())
+    return range(first, first + count)
