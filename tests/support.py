@@ -1,11 +1,15 @@
 """Corpora and small helpers that several test modules share."""
 
+import signal
 import subprocess
 import sys
 import textwrap
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import fastw2v
@@ -112,3 +116,26 @@ def damaged(draw, data):
         new = draw(st.binary(max_size=3) | st.sampled_from([b" ", b"\n", b"9", b"-", b"r"]))
         data[at : at + draw(st.sampled_from([len(new), 0, 1]))] = new
     return bytes(data[: draw(st.none() | st.integers(0, len(data)))])
+
+
+def interrupt(action, once):
+    """Run `action`, press Ctrl-C when `once()` holds, and return the seconds it took to stop."""
+    pressed = []
+
+    def press():
+        while not once():
+            time.sleep(0.01)
+        pressed.append(time.monotonic())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    if not hasattr(signal, "pthread_kill"):
+        pytest.skip("needs signals")
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    (presser := threading.Thread(target=press, daemon=True)).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            action()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    presser.join()
+    return time.monotonic() - pressed[0]

@@ -130,14 +130,19 @@ def test_a_failed_rank_ends_the_job_and_it_resumes(job, tmp_path, failure):
 
 
 def test_the_command_line(job, tmp_path):
-    code = "        from fastw2v.cli import main; sys.exit(main())"
+    code = """
+        from fastw2v.cli import main
+        sys.stderr = sys.stderr if comm.rank == 0 else sys.stdout
+        sys.exit(main())
+    """
     (tmp_path / "text.gz").write_bytes(gzip.compress((tmp_path / "text").read_bytes()))
     flags = ["--mpi", "--sg=1", "--workers=1", "--sample=0", "--progress", "--output=m.model"]
     done = job(3, code, "train", "text.gz", *flags)
-    assert "Epoch 5/5: 100%" in done.stderr and done.stderr.count("Epoch 1/5:   0%") == 1
+    assert "Epoch 5/5: 100%" in done.stderr and not done.stdout  # only rank 0 has a bar
     model = Word2Vec.load(tmp_path / "m.model")
     assert model.corpus_total_words == 24000 and separation(model.wv) > 0.3
-    assert "missing: No such file" in job(2, code, "train", "missing", *flags, fails=True).stderr
+    failed = job(2, code, "train", "missing", *flags, fails=True)
+    assert "missing: No such file" in failed.stdout + failed.stderr
 
 
 def test_one_rank_is_the_same_as_no_mpi(job, tmp_path):

@@ -8,7 +8,9 @@ from fastw2v._training.plan import MAX_SOFTMAX
 @pytest.mark.parametrize("workers", [1, 4])
 @pytest.mark.parametrize("sg", [0, 1])
 def test_it_learns_the_true_distribution(sg, workers):
-    model = small(topics(2000), softmax=True, sg=sg, epochs=3, workers=workers, batch_words=500)
+    # At the default rate, the last few steps alone move a chance by up to 0.04.
+    settings = {"alpha": 0.005, "epochs": 10, "workers": workers, "batch_words": 500}
+    model = small(topics(2000), softmax=True, sg=sg, **settings)
     assert separation(model.wv) > 0.5
     assert model.loss_history[-1] == pytest.approx(np.log(8), abs=0.1)
     for word, chance in model.predict_output_word(["g1w1"], 8):

@@ -1,14 +1,22 @@
 import copy
 import logging
 import pickle
-import signal
 import sys
 import threading
-import time
 
 import numpy as np
 import pytest
-from support import MODES, assert_same_vectors, built, hooks, run_python, small, topics, train
+from support import (
+    MODES,
+    assert_same_vectors,
+    built,
+    hooks,
+    interrupt,
+    run_python,
+    small,
+    topics,
+    train,
+)
 
 from fastw2v import Word2Vec
 from fastw2v.models.callbacks import CallbackAny2Vec
@@ -189,22 +197,14 @@ def test_copies_train_on_identically_even_from_a_hook(clone):
     assert_same_vectors(model.wv, copies[0].wv)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
 @pytest.mark.parametrize("sg", [0, 1])
 def test_ctrl_c_stops_a_slow_batch_and_leaves_a_usable_model(sg):
     corpus = topics(2, 30000)  # minutes of work
     model = built(corpus, sg=sg, window=30000, vector_size=500, workers=2, alpha=1e-4)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    started, threads = time.monotonic(), threading.active_count()
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.3)
-        with pytest.raises(KeyboardInterrupt):
-            train(model, corpus, epochs=100)
-    finally:
-        signal.signal(signal.SIGALRM, previous)
-    assert time.monotonic() - started < 5
+    threads = threading.active_count()
+    assert interrupt(lambda: train(model, corpus, epochs=100), once=model.syn1neg.any) < 5
     assert threading.active_count() <= threads
-    assert model.syn1neg.any() and np.isfinite(model.wv.vectors).all()
+    assert np.isfinite(model.wv.vectors).all()
     assert train(model, [corpus[0][:9]]) == (9, 9)
 
 
