@@ -1,13 +1,17 @@
 """Files that earlier releases saved. Never write them again: every later release must open them."""
 
 import shutil
+from datetime import date, timedelta
+from decimal import Decimal
+from http import HTTPStatus
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pytest
 from support import small, train
 
-from fastw2v import FastText, GloVe, Phrases, Word2Vec
+from fastw2v import FastText, GloVe, KeyedVectors, Phrases, Word2Vec
 
 DATA = Path(__file__).parent / "data"
 SENTENCES = [["bank", "of", "词"], ["new", "york"]] * 3  # of all but the first file
@@ -64,3 +68,13 @@ def test_a_checkpoint_resumes(tmp_path):
     (first,) = Word2Vec.load(path).loss_history
     model = small(SENTENCES, vector_size=2, epochs=3, checkpoint=path, resume=True)
     assert model.loss_history[0] == first and len(model.loss_history) == 3
+
+
+def test_the_value_types_of_version_2():
+    wv = KeyedVectors.load(DATA / "format-2-keys.kv")
+    assert wv.index_to_key == [
+        *(UUID(int=7), Decimal("1.50"), date(2020, 1, 2), timedelta(1, 2)),
+        *(("a", 1), HTTPStatus.OK),
+    ]
+    assert wv.index_to_key[4].end == 1 and wv.index_to_key[5] is HTTPStatus.OK
+    np.testing.assert_array_equal(wv.vectors, ramp(wv.vectors, 0))

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 import time
 import warnings
 from abc import ABC
@@ -13,13 +12,13 @@ import numpy as np
 
 from fastw2v._files import is_plain, name_of, read_block, reading, watched_reading, writing
 from fastw2v._formats.tensors import TensorReader, write_tensors
-from fastw2v._formats.values import STATE, Decoder, Encoder
+from fastw2v._formats.values import STATE, Decoder, Encoder, imported, qualified_name
 from fastw2v._types import Array, File
 from fastw2v._version import __version__
 
 logger = logging.getLogger("fastw2v.utils")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it adds kinds of value to version 1, so one reader serves both
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 Saved = TypeVar("Saved", bound="SaveLoad")
@@ -121,6 +120,13 @@ def tensors_of(root: SaveLoad, ignored: set[str]) -> dict[str, Array]:
         state = json.dumps(encoder.encode(root, ""), separators=(",", ":"))
     except RecursionError:
         raise TypeError("cannot save an attribute that contains itself; use ignore=") from None
+    if ignored:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                Decoder(encoder.tensors, rebuild).decode(json.loads(state))
+        except MALFORMED as error:
+            raise ValueError(f"without {sorted(ignored)}, the file could not be loaded") from error
     return {**encoder.tensors, STATE: np.frombuffer(state.encode(), np.uint8)}
 
 
@@ -129,19 +135,10 @@ def _describe(value: object, ignored: set[str]) -> tuple[list[str], dict[str, An
         return None
     lineage = [cls for cls in type(value).__mro__ if issubclass(cls, SaveLoad)]
     # Private paths may change between releases, so they stay out of the file.
-    names = [f"{cls.__module__}:{cls.__qualname__}" for cls in lineage]
+    names = list(map(qualified_name, lineage))
     names = [name for name in names if not (name.startswith("fastw2v.") and "._" in name)]
     state = value._saved_state()
     return names, state | dict.fromkeys(ignored & state.keys())
-
-
-def imported(name: str) -> Any:
-    """What `module:name` stands for; None unless that module is already imported."""
-    module, _, path = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for part in path.split("."):
-        found = getattr(found, "__dict__", {}).get(part)  # getattr could start a lazy import
-    return found
 
 
 def _find_class(name: str) -> type[SaveLoad] | None:
@@ -162,7 +159,8 @@ def rebuild(classes: list[str], state: dict[str, Any]) -> SaveLoad:
 def _load_native(reader: TensorReader, mmap: str | None) -> SaveLoad:
     if reader.metadata.get("format") != "fastw2v":
         raise ValueError(f"{reader.name} is a safetensors file, but fastw2v did not write it")
-    if (version := reader.metadata.get("version")) != str(FORMAT_VERSION):
+    version = reader.metadata.get("version")
+    if version not in [str(known) for known in range(1, FORMAT_VERSION + 1)]:
         raise ValueError(f"{reader.name} has format version {version}; upgrade fastw2v to open it")
     tensors = reader.tensors(mmap, unmapped=STATE)
     try:

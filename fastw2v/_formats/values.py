@@ -4,14 +4,19 @@ None, booleans, integers, finite floats, strings and lists are themselves. Anyth
 object with one member, whose name gives the type.
 """
 
+import functools
 import math
-from collections import Counter, OrderedDict, defaultdict
+import sys
+import warnings
+from collections import Counter, OrderedDict, defaultdict, namedtuple
 from collections.abc import Callable, Mapping
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
 from fastw2v._arrays import split_rows
+from fastw2v._formats.literals import literals, spelt
 from fastw2v._formats.tensors import CHECKSUMS, CODES, DTYPES
 from fastw2v._types import Array
 
@@ -23,6 +28,19 @@ RESERVED = {STATE, CHECKSUMS, "__metadata__"}
 
 Describe = Callable[[Any], tuple[list[str], dict[str, Any]] | None]
 Rebuild = Callable[[list[str], dict[str, Any]], Any]
+
+
+def qualified_name(thing: Any) -> str:
+    return f"{getattr(thing, '__module__', '')}:{getattr(thing, '__qualname__', thing)}"
+
+
+def imported(name: str) -> Any:
+    """What `module:name` stands for; None unless that module is already imported."""
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in path.split("."):
+        found = getattr(found, "__dict__", {}).get(part)  # getattr could start a lazy import
+    return found
 
 
 class Encoder:
@@ -60,12 +78,21 @@ class Encoder:
                 name: self.encode(state[name], f"{path}.{name}".lstrip(".")) for name in state
             }
             return {"object": {"classes": classes, "attributes": members}}
+        if isinstance(value, Enum):
+            return {"enum": [qualified_name(kind), value.name, self.encode(value.value, path)]}
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+            named = [qualified_name(kind), list(kind._fields), self._list(list(value), path)]
+            return {"namedtuple": named}
+        if literal := spelt(value):
+            return {"literal": literal}
         raise self._refusal(path, f"a {kind.__name__}")
 
     def _refusal(self, path: str, what: str) -> TypeError:
+        is_key = path.endswith(("index_to_key", "key_to_index"))
+        remedy = "Use strings as keys" if is_key else "Leave that attribute out with ignore="
         return TypeError(
             f"cannot save {path}: it holds {what}, and the file stores only arrays and plain "
-            "values. Leave that attribute out with ignore=, or use pickle."
+            f"values. {remedy}, or use pickle."
         )
 
     def _list(self, values: list[Any], path: str) -> Any:
@@ -115,6 +142,27 @@ def _scalar(code: str, item: Any) -> Any:
     return np.bytes_(item) if type(item) is bytes else np.str_(item)
 
 
+@functools.lru_cache(256)
+def _stand_in(name: str, fields: tuple[str, ...]) -> Any:
+    return namedtuple(name.replace(":", ".").rpartition(".")[2], fields, rename=True)
+
+
+def _named_tuple(name: str, fields: list[str], items: list[Any]) -> Any:
+    """Of the saved class if that is imported, and else of one with the same fields."""
+    kind = imported(name)
+    if not (isinstance(kind, type) and getattr(kind, "_fields", None) == tuple(fields)):
+        kind = _stand_in(name, tuple(fields))
+    return tuple.__new__(kind, items)
+
+
+def _member(name: str, member: str, value: Any) -> Any:
+    kind = imported(name)
+    if isinstance(kind, type) and issubclass(kind, Enum) and member in kind.__members__:
+        return kind.__members__[member]
+    warnings.warn(f"{name} is not imported; loading its members as their values", stacklevel=2)
+    return value
+
+
 class Decoder:
     def __init__(self, tensors: Mapping[str, Array], rebuild: Rebuild) -> None:
         self.tensors = tensors
@@ -154,6 +202,12 @@ class Decoder:
                 return rows
             case "items", ["O" | "U" | "S" as kind, shape, items]:
                 return np.fromiter(items, object, len(items)).astype(kind).reshape(shape)
+            case "literal", [kind, spelling]:
+                return literals()[kind].parse(spelling)
+            case "namedtuple", [str(name), list(fields), list(items)] if len(fields) == len(items):
+                return _named_tuple(name, fields, items)
+            case "enum", [str(name), member, value]:
+                return _member(name, str(member), value)
             case "RandomState", tuple():
                 generator = np.random.RandomState(0)
                 if not 0 <= body[2] <= len(body[1]) == 624:  # NumPy would trust the position
