@@ -36,20 +36,6 @@ def whole_number(name: str, value: Any, least: float = -math.inf, most: float = 
     return int(value)
 
 
-def refuse_string(keys: Iterable[T], name: str) -> Iterable[T]:
-    """A string is iterable too, and would silently count as its letters."""
-    if isinstance(keys, str | bytes):
-        raise TypeError(
-            f"{name} must be a list, not the string {keys[:40]!r}. Use text.split() for words, "
-            "or list(text) for characters."
-        )
-    return keys
-
-
-def token_list(keys: Iterable[T], name: str) -> list[T]:
-    return list(refuse_string(keys, name))
-
-
 def refuse_arguments(function: str, arguments: Iterable[str]) -> None:
     for name in arguments:
         hint = (

@@ -1,22 +1,51 @@
 """Threads for compiled work that releases the GIL."""
 
+import functools
+import math
 import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread, current_thread
 from typing import Any, TypeVar
+
+from fastw2v._checks import whole_number
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+MAX_WORKERS = 4096
+
+
+@functools.cache
+def _cpu_quota(root: Path = Path("/")) -> float:
+    """The cores' worth of time that Linux grants this process's control group and its parents."""
+    quotas = [math.inf]
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            version_1 = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+            names = version_1 if controllers else ["cpu.max"]
+            for level in Path(group), *Path(group).parents:
+                folder = root / "sys/fs/cgroup" / controllers / str(level).lstrip("/")
+                with suppress(OSError, ValueError):  # no such limit here, or "max"
+                    quota, period = " ".join((folder / name).read_text() for name in names).split()
+                    quotas.append(int(quota) / int(period))
+    return min(quota for quota in quotas if quota > 0)
+
+
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, _cpu_quota()))
+
+
+def worker_count(workers: Any) -> int:
+    return usable_cores() if workers == -1 else whole_number("workers", workers, 1, MAX_WORKERS)
 
 
 def helper_count() -> int:

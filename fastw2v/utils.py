@@ -11,7 +11,6 @@ from sys import maxsize
 from typing import Any
 
 from fastw2v._checks import optional_module
-from fastw2v._corpus._tokens import check_sentence
 from fastw2v._corpus.batches import grouper
 from fastw2v._corpus.vocabulary import (
     RULE_DEFAULT,
@@ -22,6 +21,7 @@ from fastw2v._corpus.vocabulary import (
 )
 from fastw2v._files import writing
 from fastw2v._formats.native import SaveLoad
+from fastw2v._inputs import check_corpus, present_tokens
 from fastw2v._text import letter_runs
 from fastw2v._types import File, Sentences
 
@@ -129,9 +129,10 @@ def _jieba() -> Any:
 def save_as_line_sentence(corpus: Sentences, filename: File) -> None:
     """Write one sentence a line in UTF-8, for `corpus_file=` and `LineSentence`."""
     with writing(filename) as stream:
-        for sentence in corpus:
-            check_sentence(sentence)
-            words = [w.decode() if isinstance(w, bytes) else str(w) for w in sentence]
+        for sentence in check_corpus(corpus):
+            words = [
+                w.decode() if isinstance(w, bytes) else str(w) for w in present_tokens(sentence)
+            ]
             line = " ".join(words)
             if line.split() != words:
                 word = next(word for word in words if word.split() != [word])

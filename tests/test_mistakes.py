@@ -1,9 +1,10 @@
 """Mistakes are named, and nothing that a user passes or assigns can hang or crash the engine."""
 
-import contextlib
 import copy
 import itertools
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -246,15 +247,16 @@ def test_a_token_that_edits_its_sentence():
 def test_threads_may_share_one_model():
     model = built(TOPICS, hs=1, workers=2, batch_words=100)
     fresh = (f"new{number}" for number in itertools.count())
-    done, editing = [], threading.Lock()
+    editing = threading.Lock()
+    # An action that meets another thread's update half done may be refused, in these words.
+    refusals = "vectors has shape|points past"
 
     def repeat(action):
-        for attempt in range(100_000):
-            with contextlib.suppress(Exception):  # a clear refusal is fine; a crash is not
+        for _ in range(30):
+            try:
                 action()
-                done.append(action)
-            if attempt >= 30 and action in done:  # all 30 may fall inside another's update
-                return
+            except ValueError as error:
+                assert re.search(refusals, str(error))
 
     def edit(change):
         with editing:  # or the test itself could assign a copy from before an update
@@ -267,12 +269,11 @@ def test_threads_may_share_one_model():
         lambda: model.wv.most_similar("g0w0"),
         lambda: edit(lambda: setattr(model, "syn1neg", model.syn1neg.copy())),
     ]
-    threads = [threading.Thread(target=repeat, args=[action]) for action in actions]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert set(done) == set(actions)
+    with ThreadPoolExecutor(len(actions)) as pool:
+        list(pool.map(repeat, actions))
+    for action in actions:
+        action()
+    assert len(model.wv) == len(model.syn1neg) == 32 + 31
     assert np.isfinite(model.wv.vectors).all()
 
 

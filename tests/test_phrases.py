@@ -100,7 +100,7 @@ def test_a_failed_count_changes_nothing(monkeypatch):
     monkeypatch.setattr(phrase_counts, "BUFFER", 1)
     model = city()
     with pytest.raises(TypeError):
-        model.add_vocab([["new", "of", "words"]] * 50_000 + [[None]])
+        model.add_vocab([["new", "of", "words"]] * 50_000 + [[7]])
     fresh = city()
     for each in model, fresh:
         each.add_vocab([["new", "words"]])
@@ -203,7 +203,7 @@ def test_gensims_saved_models(tmp_path):
         (lambda: Phrases(["a sentence"]), TypeError, "split"),
         (lambda: Phrases([[1, 2]]), TypeError, "strings"),
         (lambda: Phrases()["a sentence"], TypeError, "split"),
-        (lambda: Phrases()[["a", None]], TypeError, "strings"),
+        (lambda: Phrases()[["a", 7]], TypeError, "strings"),
     ],
 )
 def test_mistakes(action, error, words):

@@ -243,10 +243,17 @@ def test_wmdistance():
 
 def test_an_approximate_index(wv):
     pytest.importorskip("usearch")
-    found = wv.most_similar(wv["w0"], topn=5, indexer=UsearchIndexer(wv, expansion_search=200))
-    # Threads build the index in a varying order, and it may miss a neighbour.
-    assert len(dict(found).keys() & dict(wv.most_similar(wv["w0"], topn=5))) >= 3
-    assert_same(found, wv.most_similar(wv["w0"], topn=5, among=dict(found)))
+    indexer = UsearchIndexer(wv, workers=1, expansion_search=200)
+    found = wv.most_similar(wv["w0"], topn=5, indexer=indexer)
+    assert_same(found, wv.most_similar(wv["w0"], topn=5))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f16", "bf16"])
+def test_a_compact_index_gives_cosines_too(wv, dtype):
+    pytest.importorskip("usearch")
+    indexer = UsearchIndexer(wv, workers=1, dtype=dtype)
+    for key, cosine in wv.most_similar("w0", topn=5, indexer=indexer):
+        assert cosine == pytest.approx(wv.similarity("w0", key), abs=0.02)
 
 
 def test_a_missing_extra_names_its_install_command(wv, monkeypatch):

@@ -22,7 +22,7 @@ def test_row_order():
 
 
 def test_tokens_of_any_hashable_type_keep_it():
-    tokens = ["a", np.str_("b"), 3, np.int16(4), (5, "x"), b"y", 1.5, frozenset("z"), None, ""]
+    tokens = ["a", np.str_("b"), 3, np.int16(4), (5, "x"), b"y", 1.5, frozenset("z"), ""]
     wv = small([tokens] * 3, sorted_vocab=0).wv
     assert wv.index_to_key == tokens
     assert list(map(type, wv.index_to_key)) == list(map(type, tokens))

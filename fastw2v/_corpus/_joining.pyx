@@ -7,6 +7,8 @@ from fastw2v._corpus.table cimport extend_key, scatter
 
 import numpy as np
 
+from fastw2v._inputs import as_token
+
 
 cdef struct Keys:
     uint64_t own     # of a word
@@ -62,7 +64,11 @@ def join_phrases(sentence, judge, frozenset connectors not None, str delimiter n
     for at in range(len(words)):
         word = words[at]
         if not isinstance(word, str):
-            raise TypeError(f"phrases are made of strings, not {type(word).__name__} ({word!r})")
+            word = words[at] = as_token(word)
+            if word is None:
+                continue
+            if not isinstance(word, str):
+                raise TypeError(f"phrases are made of strings, not {type(word).__name__}")
         if kept < at:
             words[kept] = word
         kept += 1

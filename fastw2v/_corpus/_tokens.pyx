@@ -14,6 +14,8 @@ from fastw2v._kernels.simd cimport prefetch
 
 import numpy as np
 
+from fastw2v._inputs import as_sentence, as_token
+
 cdef extern from "Python.h":
     bint Py_UNICODE_ISSPACE(uint32_t character) nogil  # only reads constant tables
 
@@ -94,6 +96,7 @@ cdef class Lexicon:
 
     cdef Table table
     cdef dict others  # tokens that the table cannot hold
+    cdef readonly Py_ssize_t missing  # values that were skipped
     cdef public object values  # the caller's place for what each id stands for
 
     def __cinit__(self):
@@ -152,7 +155,7 @@ cdef class Lexicon:
         for sentence in sentences:
             integers = False
             if type(sentence) is not list and type(sentence) is not tuple:
-                check_sentence(sentence)
+                sentence = as_sentence(sentence)
                 integers = type(sentence) is np.ndarray and holds_integers(sentence, 1)
                 sentence = sentence if integers else list(sentence)
             length = len(sentence)
@@ -161,7 +164,7 @@ cdef class Lexicon:
             if integers:
                 self.add_integers(sentence, view, at, new)
             elif length:
-                self.add_objects(sentence, length, &view[at], new)
+                length = self.add_objects(sentence, length, &view[at], new)
             at += length
             ends.append(at)
             if at + len(ends) >= size:
@@ -179,10 +182,13 @@ cdef class Lexicon:
             if ids[at + i] == known:
                 new.append(array[i])
 
-    cdef int add_objects(self, sentence, Py_ssize_t length, int32_t* ids, list new) except -1:
+    cdef Py_ssize_t add_objects(
+        self, sentence, Py_ssize_t length, int32_t* ids, list new
+    ) except -1:
+        """Number the tokens that are not missing values, and return how many there are."""
         cdef uint64_t keys[STRETCH]
         cdef PyObject** items
-        cdef Py_ssize_t i, first, count
+        cdef Py_ssize_t i, first, count, kept = 0
         cdef int32_t known
         for first from 0 <= first < length by STRETCH:
             if first:
@@ -197,11 +203,18 @@ cdef class Lexicon:
             for i in range(count):
                 token, known = <object>items_of(sentence, length)[first + i], self.table.count
                 if type(token) is str:
-                    ids[first + i] = self.word_id(token, keys[i])
+                    ids[kept] = self.word_id(token, keys[i])
                 else:
-                    ids[first + i] = self.other_id(token)
-                if ids[first + i] == known:
+                    if type(token) is not int and not self.knows(token):
+                        token = as_token(token)
+                    if token is None:
+                        self.missing += 1
+                        continue
+                    ids[kept] = self.other_id(token)
+                if ids[kept] == known:
                     new.append(token)
+                kept += 1
+        return kept
 
     cdef inline uint64_t word_key(self, word) noexcept:
         cdef const void* data = PyUnicode_DATA(word)
@@ -221,6 +234,12 @@ cdef class Lexicon:
         if kind == 2:
             return number(&self.table, key, SPELT, <const uint16_t*>data, length)
         return number(&self.table, key, SPELT, <const uint32_t*>data, length)
+
+    cdef bint knows(self, token) except -1:
+        try:
+            return token in self.others
+        except TypeError:
+            return False
 
     cdef int32_t other_id(self, token) except -1:
         try:
@@ -245,20 +264,6 @@ cdef inline PyObject** items_of(sentence, Py_ssize_t length) except NULL:
 
 cpdef bint holds_integers(array, int dimensions):
     return array.ndim == dimensions and array.dtype.kind in "iu"
-
-
-cpdef check_sentence(sentence):
-    """Refuse what is not a sequence of tokens."""
-    if isinstance(sentence, (str, bytes)):
-        raise TypeError(
-            f"a sentence must be a list of tokens, not the string {sentence[:40]!r}. Use "
-            "text.split() for words, list(text) for characters, or corpus_file= for a path."
-        )
-    if not hasattr(sentence, "__len__"):
-        raise TypeError(
-            f"a sentence must be a list of tokens, not {type(sentence).__name__} "
-            f"({repr(sentence)[:40]}). Drop missing values, and turn iterators into lists."
-        )
 
 
 def translate(int32_t[::1] ids, const int32_t[::1] table):

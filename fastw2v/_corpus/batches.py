@@ -1,13 +1,13 @@
 """Runs of encoded sentences, and their division into batches."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastw2v._checks import whole_number
-from fastw2v._corpus._tokens import check_sentence
+from fastw2v._inputs import as_sentence
 from fastw2v._types import Array, Sentences
 
 LARGEST_BATCH = 100_000
@@ -51,8 +51,7 @@ def raw_batches(sentences: Sentences, batch_words: int) -> Iterator[tuple[list[A
     batch: list[Any] = []
     size = 0
     for sentence in sentences:
-        check_sentence(sentence)
-        length = len(cast(Sized, sentence))
+        length = len(as_sentence(sentence))
         if batch and size + length > batch_words:
             yield batch, size
             batch, size = [], 0

@@ -18,6 +18,7 @@ from fastw2v._corpus.shares import TextFiles
 from fastw2v._corpus.spool import Spool
 from fastw2v._corpus.vocabulary import Counts
 from fastw2v._files import is_location, is_plain, is_url, watched_reading
+from fastw2v._inputs import check_corpus, log_missing, present_tokens
 from fastw2v._progress import Progress
 from fastw2v._types import Array, Key, Location, Sentences
 
@@ -65,14 +66,7 @@ def choose_sentences(
         if not is_url(corpus_file) and not os.path.exists(os.path.expanduser(corpus_file)):
             raise TypeError(f"corpus_file {os.fspath(corpus_file)!r} does not exist")
         return TextFiles([corpus_file], encoding, rank, size)
-    if isinstance(sentences, str | bytes | os.PathLike):
-        raise TypeError(
-            f"the corpus must be an iterable of token lists, not {str(sentences)[:60]!r}. Use "
-            "corpus_file= for a path, [text.split()] for words, or [list(text)] for characters."
-        )
-    if not isinstance(sentences, Iterable):
-        raise TypeError(f"the corpus must be an iterable, not {type(sentences).__name__}")
-    return sentences
+    return check_corpus(sentences)
 
 
 def _may_be_one_shot(sentences: Any) -> bool:
@@ -129,11 +123,14 @@ def encode(sentences: Any, convert: Convert, workers: int = 1) -> Generator[Enco
             yield Encoded(ids, np.arange(1, len(rows) + 1, dtype=np.int64) * width)
     else:
         remaining = chain(sentences)  # never rewinds, unlike a corpus that is its own iterator
+        missing = 0
         while True:
             lexicon = lexicons.own()
+            earlier = lexicon.missing
             new, ids, ends = lexicon.read(remaining, RUN)
+            missing += lexicon.missing - earlier
             if not len(ends):
-                return
+                return log_missing(missing)
             yield Encoded(resolve(lexicon, convert, new, ids), ends)
 
 
@@ -257,11 +254,6 @@ class _Repeatable:
         if self._copied:
             return _rewound(self._sentences) or iter(self._spool)
         self._copied = True
-        for _ in self._spool.record(map(_tokens_of, self._sentences)):
+        for _ in self._spool.record(map(present_tokens, self._sentences)):
             pass
         return iter(self._spool)
-
-
-def _tokens_of(sentence: Iterable[Key]) -> list[Key]:
-    _tokens.check_sentence(sentence)
-    return list(sentence)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastw2v._corpus._tokens import check_sentence
 from fastw2v._corpus.lexicons import adding_to
+from fastw2v._inputs import as_sentence, key_list, log_missing, present_tokens
 from fastw2v._types import Array, Key, Sentences, TrimRule
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
@@ -49,21 +49,29 @@ class Counts(NamedTuple):
         return zip(self.keys, self.counts.tolist(), strict=True)
 
 
+def plain_counts(counts: Any) -> dict[Key, Any]:
+    """A user's mapping or Series of counts, without that of a missing value."""
+    counts = dict(counts)
+    pairs = zip(key_list(counts, "word_freq"), counts.values(), strict=True)
+    return {key: count for key, count in pairs if key is not None}
+
+
 def count_capped(
     sentences: Sentences, cap: int, trim_rule: TrimRule | None
 ) -> tuple[Counts, int, int]:
     """Count in order, pruning with a rising floor whenever more than `cap` words are held."""
     counts: Counter[Key] = Counter()
-    tokens = read = 0
+    tokens = read = missing = 0
     floor = 1
     for sentence in sentences:
-        check_sentence(sentence)
-        words = list(sentence)
+        words = present_tokens(sentence := as_sentence(sentence))
+        missing += len(sentence) - len(words)
         counts.update(words)
         tokens, read = tokens + len(words), read + 1
         if len(counts) > cap:
             prune_vocab(counts, floor, trim_rule)
             floor += 1
+    log_missing(missing)
     return Counts.of(counts), tokens, read
 
 

@@ -146,8 +146,6 @@ def make_plan(
     def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
         return sharing.weights(checked(name, array, rows), uses, pairs, name.startswith("syn1"))
 
-    if {len(arrays.keep), *(len(t.starts) - 1 for t in (paths, arrays.ngrams) if t)} != {rows}:
-        raise RuntimeError("the vocabulary changed in another thread")
     locks, ngram_locks = _all_locks(arrays) if learn else (None, None)
     word_outputs = node_outputs = noise = groups = None
     tables: tuple[Array, ...] = ()

@@ -4,16 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastw2v._checks import real_number, whole_number
-from fastw2v._threads import usable_cores
+from fastw2v._threads import worker_count
 
 MAX_VECTOR_SIZE = 1 << 20
 MAX_NEGATIVE = 100_000
-MAX_WORKERS = 4096
 DEFAULT_NEGATIVE = 5
-
-
-def worker_count(workers: Any) -> int:
-    return usable_cores() if workers == -1 else whole_number("workers", workers, 1, MAX_WORKERS)
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Evaluation(Queries):
         rows, fold = self._testable(restrict_vocab, case_insensitive)
         sections = _read_analogies(analogies, encoding, fold)
         asked = {q: None for _, qs in sections for q in qs if all(map(rows.__contains__, q))}
+        if not (asked or dummy4unknown):
+            raise ValueError(f"every question in {name_of(analogies)} has a word that is unknown")
         given = np.array([[rows[word] for word in q[:3]] for q in asked], np.int64).reshape(-1, 3)
         guesses = _guess(self._filled_matrix()[:restrict_vocab], given, similarity_function)
         right = set()

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from fastw2v._arrays import grown
-from fastw2v._checks import token_list, whole_number
+from fastw2v._checks import whole_number
 from fastw2v._corpus.batches import grouper
 from fastw2v._files import is_url, local_path, writing
 from fastw2v._formats._rows import format_rows
+from fastw2v._inputs import key_list, token_list
 from fastw2v._types import Array, Key, Location
 from fastw2v._vectors.evaluation import Evaluation
 from fastw2v._vectors.plots import MOST_POINTS, plot_map
@@ -47,7 +48,7 @@ class Exports(Evaluation):
         matplotlib Axes
             `ax.figure.savefig("map.png")` saves the picture.
         """
-        named = [words] if self._is_one_key(words) else list(words)
+        named = [words] if self._is_one_key(words) else key_list(words, "words")
         arrows = [token_list(pair, "a pair") for pair in pairs]
         if any(len(pair) != 2 for pair in arrows):
             raise ValueError("each of pairs must hold two keys, such as ('man', 'king')")
@@ -72,7 +73,7 @@ class Exports(Evaluation):
         The files are `vectors.tsv`, `metadata.tsv` and `projector_config.pbtxt`.
         """
         matrix = self._filled_matrix()[: None if limit is None else whole_number("limit", limit, 1)]
-        counts = grown(self.expandos.get("count", np.zeros(0, int)), len(matrix)).tolist()
+        counts = grown(self._attributes().get("count", np.zeros(0, int)), len(matrix)).tolist()
         if not is_url(folder := local_path(folder)):
             os.makedirs(folder, exist_ok=True)
         with (

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastw2v._checks import refuse_string, token_list, whole_number
+from fastw2v._checks import whole_number
 from fastw2v._corpus.batches import grouper
+from fastw2v._inputs import as_array, key_list, token_list, unpacked
 from fastw2v._types import Array, Key
 from fastw2v._vectors import search
 from fastw2v._vectors.documents import Documents
+from fastw2v._vectors.store import INTEGERS
 
 logger = logging.getLogger("fastw2v.models.keyedvectors")
 
@@ -47,6 +49,7 @@ class Queries(Documents):
         for side, sign in (positive, 1.0), (negative, -1.0):
             for item in self._query_items(side):
                 item, weight = item if self._is_weighted(item) else (item, sign)
+                item = as_array(item)
                 terms.weights.append(float(weight))
                 terms.vectors.append(self._vector_of(item, norm=True))
                 if not isinstance(item, np.ndarray | list) and self.has_index_for(item):
@@ -56,10 +59,18 @@ class Queries(Documents):
     def _query_items(self, side: Any) -> Iterable[Any]:
         if side is None:
             return ()
-        if isinstance(side, np.ndarray):
-            is_vector = side.ndim == 1 and side.dtype.kind not in "USO"
-            return [side] if is_vector else side
-        return [side] if self._is_one_key(side) or self._is_weighted(side, True) else side
+        if isinstance(side := as_array(side), np.ndarray):
+            return [side] if self._is_vector(side) else side
+        if self._is_one_key(side) or self._is_weighted(side, True):
+            side = [side]
+        return token_list(side, "a query")
+
+    def _is_vector(self, array: Array) -> bool:
+        """Integers are keys, unless the keys are of another kind and a vector is that long."""
+        if array.ndim == 1 and array.dtype.kind in "iu":
+            numbered = isinstance(next(iter(self.index_to_key), None), INTEGERS)
+            return not numbered and array.shape == self.vectors.shape[1:]
+        return array.ndim == 1 and array.dtype.kind not in "USO"
 
     def _is_weighted(self, item: Any, alone: bool = False) -> bool:
         """Whether `item` is (key or vector, weight). On its own, (1, 2) is two integer keys."""
@@ -71,7 +82,7 @@ class Queries(Documents):
 
     def _vector_of(self, item: Any, norm: bool = False) -> Array:
         """A key's vector, or a vector as it was given."""
-        if not isinstance(item, np.ndarray | list):
+        if not isinstance(item := as_array(item), np.ndarray | list):
             return self.get_vector(item, norm=norm)
         vector, shape = np.asarray(item), self.vectors.shape[1:]
         if vector.shape != shape or vector.dtype.kind not in "fiu":
@@ -85,7 +96,7 @@ class Queries(Documents):
         rows = range(len(matrix))[: restrict_vocab or None][start : end or None]
         if among is None:
             return Candidates(matrix[rows.start : rows.stop], rows)
-        chosen = dict.fromkeys(map(self.get_index, token_list(among, "among")))
+        chosen = dict.fromkeys(map(self.get_index, key_list(among, "among")))
         kept = [row for row in chosen if row in rows]
         return Candidates(matrix[kept], kept)
 
@@ -158,7 +169,7 @@ class Queries(Documents):
         topn = max(whole_number("topn", topn), 0)
         vectors, rows = self._candidates(0, None, restrict_vocab, among)
         answers: list[Neighbours] = []
-        for group in grouper(refuse_string(queries, "queries"), search.QUERY_BLOCK):
+        for group in grouper(unpacked(queries, "queries"), search.QUERY_BLOCK):
             terms = [self._query_terms(query) for query in group]
             units = np.array([search.as_query(each.direction()) for each in terms])
             count = topn + max(len(each.rows) for each in terms)
@@ -203,7 +214,7 @@ class Queries(Documents):
         self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """`most_similar` for one vector."""
-        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
+        return self.similar_by_key(np.asarray(as_array(vector)), topn, restrict_vocab)
 
     def similarity(self, w1: Key, w2: Key) -> Any:
         """The cosine of two keys' vectors."""
@@ -224,17 +235,17 @@ class Queries(Documents):
     @staticmethod
     def cosine_similarities(vector_1: Any, vectors_all: Any) -> Array:
         """The cosine of one vector with each row of a matrix."""
-        return search.cosines(np.asarray(vectors_all), np.asarray(vector_1))
+        return search.cosines(np.asarray(as_array(vectors_all)), np.asarray(as_array(vector_1)))
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> Array:
         """One minus the cosine with each of `other_words`, or by default with every key."""
-        others = [] if other_words is None else token_list(other_words, "other_words")
+        others = [] if other_words is None else key_list(other_words, "other_words")
         rows = self[others] if others else self._filled_matrix()
         return 1 - search.cosines(rows, self._vector_of(word_or_vector))
 
     def most_similar_to_given(self, key1: Key, keys_list: Iterable[Key]) -> Key:
         """The key in `keys_list` that is nearest to `key1`."""
-        keys = token_list(keys_list, "keys_list")
+        keys = key_list(keys_list, "keys_list")
         if not keys:
             raise ValueError("keys_list is empty")
         return keys[int(np.nanargmin(self.distances(key1, keys)))]

@@ -11,13 +11,16 @@ from fastw2v._arrays import grown, with_random_rows
 from fastw2v._checks import Moved, whole_number
 from fastw2v._corpus.vocabulary import by_falling_count
 from fastw2v._formats.native import SaveLoad
+from fastw2v._inputs import key_list
 from fastw2v._types import Array, Key
+from fastw2v._vectors.alignment import Alignment
 from fastw2v._vectors.search import row_norms, unit_rows, unit_vector
 from fastw2v._vectors.spelling import UnknownKeyError
 
 INTEGERS = (int, np.integer)
 MADE_OF_INTEGERS = (*INTEGERS, tuple, frozenset)  # keys that row numbers could be taken for
 NUMBERS = (int, float, np.number, np.bool_)
+ALWAYS_KEPT = 2**32 - 1  # as a `sample_int`, where 0 would mean "never train"
 SINGLE_KEYS = (str, bytes, int, float, np.generic)
 
 
@@ -27,6 +30,9 @@ def index_of(keys: Sequence[Key]) -> dict[Key, int]:
 
 class VectorStore(SaveLoad):
     """Users assign and edit the public attributes freely, so nothing derived from them is kept."""
+
+    __slots__ = ("_alignment",)  # not in vars(), which some clients write as JSON
+    _alignment: Alignment
 
     vocab = Moved("key_to_index, index_to_key, get_vecattr() and set_vecattr()")
     index2word = Moved("index_to_key")
@@ -47,6 +53,7 @@ class VectorStore(SaveLoad):
         self.norms: Array | None = None
         self.expandos = {}
         self.mapfile_path = mapfile_path
+        self._alignment = Alignment(self, [])
 
     @cached_property
     def expandos(self) -> dict[str, Array]:
@@ -56,8 +63,16 @@ class VectorStore(SaveLoad):
     def __str__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._follow_keys()
+        return dict(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._follow_keys()
+
     def _saved_state(self) -> dict[str, Any]:
-        state = dict(vars(self), norms=None)
+        state = VectorStore.__getstate__(self) | {"norms": None}
         if self.key_to_index == index_of(self.index_to_key):
             del state["key_to_index"]
         return state
@@ -67,6 +82,7 @@ class VectorStore(SaveLoad):
         super()._restore(state)
         if "key_to_index" not in state:
             self.key_to_index = index_of(self.index_to_key)
+        self._follow_keys()
 
     # Looking up
 
@@ -119,7 +135,7 @@ class VectorStore(SaveLoad):
         """One key's vector as a read-only view, or a new matrix for several keys."""
         if type(key_or_keys) is str or self._is_one_key(key_or_keys):
             return self.get_vector(key_or_keys)
-        rows = [self.get_vector(key) for key in key_or_keys]
+        rows = [self.get_vector(key) for key in key_list(key_or_keys, "keys")]
         return np.array(rows) if rows else self.vectors[:0].copy()
 
     def get_vector(self, key: Key, norm: bool = False) -> Array:
@@ -167,10 +183,30 @@ class VectorStore(SaveLoad):
 
     # Attributes of each key
 
+    def _follow_keys(self) -> None:
+        """If new keys were assigned, move the attributes and lock factors after them."""
+        if not {"index_to_key", "vectors"} <= vars(self).keys():  # as in gensim 3's pickles
+            return
+        locks = [name for name in self._locks if np.size(vars(self).get(name, 1)) > 1]
+        places = [(vars(self), name, 1) for name in locks]
+        places += [(self.expandos, a, ALWAYS_KEPT * (a == "sample_int")) for a in self.expandos]
+        if hasattr(self, "_alignment"):
+            moved = self._alignment.follow(self, [(at[name], fill) for at, name, fill in places])
+            for (at, name, _), array in zip(places, moved, strict=True):
+                at[name] = array
+        self._alignment = Alignment(self, [at[name] for at, name, _ in places])
+
+    def _attributes(self) -> dict[str, Array]:
+        """`expandos`, in the order of the present keys."""
+        if not hasattr(self, "_alignment") or self._alignment.keys is not self.index_to_key:
+            self._follow_keys()
+        return self.expandos
+
     def allocate_vecattrs(
         self, attrs: Sequence[str] | None = None, types: Sequence[Any] | None = None
     ) -> None:
         """Make sure that each attribute has one entry a key; by default, all that exist."""
+        self._attributes()
         attrs = list(self.expandos) if attrs is None else attrs
         types = [self.expandos[attr].dtype for attr in attrs] if types is None else types
         for attr, kind in zip(attrs, types, strict=True):
@@ -178,21 +214,23 @@ class VectorStore(SaveLoad):
             dtype = object if np.dtype(kind).kind in "US" else kind
             known = self.expandos.get(attr, np.empty(0, dtype))
             self.expandos[attr] = grown(known, len(self))
-            if attr == "sample_int" and len(known) < len(self):  # 0 would mean "never train"
-                self.expandos[attr][len(known) :] = 2**32 - 1
+            if attr == "sample_int" and len(known) < len(self):
+                self.expandos[attr][len(known) :] = ALWAYS_KEPT
+        self._follow_keys()
 
     def get_vecattr(self, key: Key, attr: str) -> Any:
-        return self.expandos[attr][self.get_index(key)]
+        return self._attributes()[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
         """Set one key's attribute. Its array is widened if it could not hold the value."""
         row = self.get_index(key)
         dtype = np.asarray(val).dtype if isinstance(val, NUMBERS) else object
-        if len(self.expandos.get(attr, ())) < len(self):
+        if len(self._attributes().get(attr, ())) < len(self):
             self.allocate_vecattrs([attr], [dtype])
         values = self.expandos[attr]
         if values.dtype != dtype and not _holds(values.dtype, val):
             values = self.expandos[attr] = values.astype(np.promote_types(values.dtype, dtype))
+            self._follow_keys()
         values[row] = val
 
     # Editing
@@ -225,7 +263,7 @@ class VectorStore(SaveLoad):
 
         A key that is known, or given twice, keeps its first vector unless `replace` is true.
         """
-        keys = [keys] if self._is_one_key(keys) else list(keys)
+        keys = [keys] if self._is_one_key(keys) else key_list(keys, "keys")
         weights = self._as_rows(weights, len(keys))
         extras = {attr: list(values) for attr, values in (extras or {}).items()}
         for attr, values in extras.items():
@@ -267,6 +305,7 @@ class VectorStore(SaveLoad):
         return rows.reshape(shape)
 
     def _append_keys(self, new: dict[Key, int], first_row: int) -> None:
+        self._attributes()
         self.next_index = first_row + len(new)
         self._extend_locks(len(self), self.next_index)
         self.index_to_key[first_row : self.next_index] = new
@@ -295,7 +334,7 @@ class VectorStore(SaveLoad):
 
     def remove_keys(self, keys: Any) -> None:
         """Remove one key or several, keeping the order. Each call copies the rows that remain."""
-        keys = [keys] if self._is_one_key(keys) else keys
+        keys = [keys] if self._is_one_key(keys) else key_list(keys, "keys")
         removed = [self.get_index(key) for key in keys]
         self._keep_rows(np.delete(np.arange(self._filled()), removed))
 
@@ -305,7 +344,7 @@ class VectorStore(SaveLoad):
     def sort_by_descending_frequency(self) -> None:
         """Reorder the rows by falling `count`."""
         if len(self):
-            self._keep_rows(by_falling_count(self.expandos["count"][: self._filled()]))
+            self._keep_rows(by_falling_count(self._attributes()["count"][: self._filled()]))
 
     def _keep_rows(self, rows: Array) -> None:
         self.allocate_vecattrs()
@@ -317,6 +356,7 @@ class VectorStore(SaveLoad):
         # A new list tells the model that owns these vectors to reorder its output weights.
         self.index_to_key = [self.index_to_key[row] for row in rows.tolist()]
         self.key_to_index = index_of(self.index_to_key)
+        self._follow_keys()
 
 
 def _holds(dtype: Any, value: Any) -> bool:

@@ -57,8 +57,6 @@ def evaluate(options: Namespace) -> None:
             _print_row(file, "Unknown pairs", unknown / 100)
             continue
         sections = wv.evaluate_word_analogies(text, **shared)[1]
-        if not (sections[-1]["correct"] or sections[-1]["incorrect"]):
-            raise ValueError(f"every question in {file} has a word that the model lacks")
         for section in sections:
             right, wrong = len(section["correct"]), len(section["incorrect"])
             if asked := right + wrong:

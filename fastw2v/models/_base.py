@@ -1,6 +1,7 @@
 """What every model has: vectors, weights that follow its words, and a saved state."""
 
 import secrets
+from threading import RLock
 from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -12,12 +13,18 @@ from fastw2v._formats.native import SaveLoad
 from fastw2v._training.cluster import Cluster
 from fastw2v._training.settings import Basics
 from fastw2v._types import Array, File, Key
-from fastw2v.models._alignment import Alignment
+from fastw2v._vectors.alignment import Alignment
 from fastw2v.models.keyedvectors import KeyedVectors
 
 Loaded = TypeVar("Loaded", bound="Model")
 
-TRANSIENT = ("_alignment", "_memo", "comm", "progress")  # caches, and facts about this process
+TRANSIENT = (
+    "_alignment",
+    "_memo",
+    "_lock",
+    "comm",
+    "progress",
+)  # caches, and facts about this process
 
 
 class Model(SaveLoad):
@@ -37,6 +44,14 @@ class Model(SaveLoad):
 
     def __getitem__(self, key: Key) -> NoReturn:
         raise TypeError(f"a model cannot be indexed or iterated; use model.wv[{key!r}]")
+
+    def __contains__(self, key: Key) -> NoReturn:
+        raise TypeError(f"a model holds no keys itself; use {key!r} in model.wv")
+
+    def _editing(self) -> RLock:
+        """Held while the words and their weights may be out of step."""
+        lock: RLock = vars(self).setdefault("_lock", RLock())
+        return lock
 
     def _settings(self) -> Basics:
         raise NotImplementedError
@@ -102,10 +117,14 @@ class Model(SaveLoad):
 
     def _realign(self) -> None:
         """Bring the output rows and the words' attributes into step with any edits to `wv`."""
-        outputs = getattr(self, self._outputs[0], None)
-        if self._alignment and (moved := self._alignment.follow(self.wv, outputs)) is not outputs:
-            setattr(self, self._outputs[0], outputs := moved)
-        self._alignment = Alignment(self.wv, outputs)
+        with self._editing():
+            outputs = getattr(self, self._outputs[0], None)
+            if self._alignment:
+                (moved,) = self._alignment.follow(self.wv, [(outputs, 0)])
+                if moved is not outputs:
+                    setattr(self, self._outputs[0], outputs := moved)
+            self._alignment = Alignment(self.wv, [outputs])
+            self.wv._follow_keys()
 
     @class_only
     @classmethod

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from fastw2v._arrays import grown, split_rows, with_random_rows
-from fastw2v._checks import refuse_string, token_list, whole_number
+from fastw2v._checks import whole_number
 from fastw2v._corpus.subwords import Ngrams
+from fastw2v._inputs import check_corpus, token_list
 from fastw2v._types import Array, Key, Sentences
 from fastw2v._vectors.search import unit_vector
 from fastw2v.models.keyedvectors import KeyedVectors
@@ -59,7 +60,7 @@ class SubwordVectors(KeyedVectors):
         self._vector_sums = _checksums(self.vectors)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_hashed": None}
+        return super().__getstate__() | {"_hashed": None}
 
     def _saved_state(self) -> dict[str, Any]:
         derived = "_stamp", "_hashed", "buckets_word"
@@ -89,7 +90,7 @@ class SubwordVectors(KeyedVectors):
         self, documents: Sentences, pre_normalize: bool = True, post_normalize: bool = False
     ) -> Array:
         """`get_mean_vector` for each document, as one matrix. Unknown words count too."""
-        listed = [token_list(d, "a document") for d in refuse_string(documents, "documents")]
+        listed = [token_list(d, "a document") for d in check_corpus(documents)]
         words = self.vectors_for_all(chain.from_iterable(listed))
         return words.get_mean_vectors(listed, pre_normalize, post_normalize)
 

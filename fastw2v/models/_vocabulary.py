@@ -13,7 +13,7 @@ from fastw2v._checks import given, real_number, refuse_arguments, whole_number
 from fastw2v._corpus import vocabulary
 from fastw2v._corpus.corpus import Corpus, choose_sentences, origin
 from fastw2v._corpus.shares import TextFiles
-from fastw2v._training.settings import worker_count
+from fastw2v._threads import worker_count
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.store import index_of
 from fastw2v.models._base import Model
@@ -109,7 +109,7 @@ class Vocabulary(Model):
     ) -> None:
         """As `build_vocab`, from each word's count."""
         with self._all_or_nothing():
-            self.raw_vocab = raw = dict(word_freq)
+            self.raw_vocab = raw = vocabulary.plain_counts(word_freq)
             self.prepare_vocab(keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule, update=update)
             self.prepare_weights(update=update)
             self.corpus_count, self.corpus_total_words = corpus_count or 0, int(sum(raw.values()))
@@ -265,12 +265,13 @@ class Vocabulary(Model):
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
         """Undo the block if it fails. It must replace arrays and lists, and never edit them."""
-        saved = [(owner, dict(vars(owner))) for owner in (self, self.wv)]
-        self.wv.expandos = dict(self.wv.expandos)
-        try:
-            yield
-        except BaseException:
-            for owner, state in saved:
-                vars(owner).clear()
-                vars(owner).update(state)
-            raise
+        with self._editing():
+            saved = [(owner, dict(vars(owner))) for owner in (self, self.wv)]
+            self.wv.expandos = dict(self.wv.expandos)
+            try:
+                yield
+            except BaseException:
+                for owner, state in saved:
+                    vars(owner).clear()
+                    vars(owner).update(state)
+                raise

@@ -121,7 +121,9 @@ class Weights(Creation):
         return np.array(keep if keep.dtype == np.uint32 else keep.clip(0, 2**32 - 1), np.uint32)
 
     def _make_plan(self, settings: Settings, rate: float | None, measure_every: int) -> Plan:
-        return make_plan(settings, self._arrays(settings, rate), rate, measure_every, self._memo)
+        with self._editing():
+            arrays = self._arrays(settings, rate)
+            return make_plan(settings, arrays, rate, measure_every, self._memo)
 
     def _arrays(self, settings: Settings, rate: float | None) -> Arrays:
         """The present arrays. Those of another type or order are converted."""

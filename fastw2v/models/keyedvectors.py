@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastw2v._arrays import grown, zeros
-from fastw2v._checks import real_number, token_list, whole_number
+from fastw2v._checks import real_number, whole_number
 from fastw2v._files import lacks_last_newline, watched_reading, writing
 from fastw2v._formats.word2vec_reader import VectorReader, read_counts
 from fastw2v._formats.word2vec_writer import encode_keys, write_rows
+from fastw2v._inputs import key_list
 from fastw2v._types import Array, File, Key
 from fastw2v._vectors.exports import Exports
 from fastw2v.matutils import argsort
@@ -94,6 +95,7 @@ class KeyedVectors(Exports):
             loaded.expandos["count"] = np.arange(len(keys), 0, -1, dtype=np.int64)
         else:
             loaded.expandos["count"] = read_counts(fvocab, keys, encoding, unicode_errors)
+        loaded._follow_keys()
         return loaded
 
     def save_word2vec_format(
@@ -123,8 +125,7 @@ class KeyedVectors(Exports):
         """
         matrix = self._filled_matrix()
         order = np.arange(len(matrix))
-        if sort_attr in self.expandos:
-            # Users who assign their own keys and vectors leave the attributes as they were.
+        if sort_attr in self._attributes():
             values = grown(self.expandos[sort_attr], len(matrix))
             order = argsort(values, reverse=True)
         elif fvocab is not None:
@@ -178,15 +179,16 @@ class KeyedVectors(Exports):
     ) -> "KeyedVectors":
         """New vectors for the known ones of `keys`, in the order given and without repeats."""
         is_known = self.__contains__ if allow_inference else self.has_index_for
-        known = list(filter(is_known, dict.fromkeys(token_list(keys, "keys"))))
+        known = list(filter(is_known, dict.fromkeys(key_list(keys, "keys"))))
         chosen = KeyedVectors(self.vectors.shape[1], dtype=self.vectors.dtype)
         chosen.add_vectors(known, self[known])
         chosen.expandos["count"] = np.arange(len(known), 0, -1, dtype=np.int64)
         if copy_vecattrs:
             rows = np.array([self.get_index(key, -1) for key in known], np.int64)
-            for attr, values in self.expandos.items():
+            for attr, values in self._attributes().items():
                 chosen.expandos[attr] = copied = zeros(rows.shape + values.shape[1:], values.dtype)
                 copied[rows >= 0] = values[rows[rows >= 0]]  # an inferred word has none
+        chosen._follow_keys()
         return chosen
 
     def init_sims(self, replace: bool = False) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, TypeVar, cast
 
-from fastw2v._checks import real_number, refuse_string, whole_number
+from fastw2v._checks import real_number, whole_number
 from fastw2v._corpus._joining import join_phrases
 from fastw2v._corpus.corpus import (
     READERS,
@@ -19,7 +19,9 @@ from fastw2v._corpus.corpus import (
 )
 from fastw2v._corpus.phrase_counts import Candidate, PhraseCounts
 from fastw2v._corpus.phrase_tables import ReadOnlyCounts, Scores
-from fastw2v._formats.native import SaveLoad, imported
+from fastw2v._formats.native import SaveLoad
+from fastw2v._formats.values import imported, qualified_name
+from fastw2v._inputs import check_corpus, key_list, plain, token_list, unpacked
 from fastw2v._threads import helper_count
 from fastw2v._types import File, Sentences
 
@@ -119,7 +121,7 @@ class _Joiner(SaveLoad):
     def _join(self, sentence: Iterable[str], scores: dict[int, float] | None = None) -> list[str]:
         table = None if self._has_own_judge() else self._table()
         judge = self.score_candidate if table is None else table
-        words = sentence if type(sentence) is list else refuse_string(sentence, "a sentence")
+        words = sentence if type(sentence) is list else token_list(sentence, "a sentence")
         connectors = frozenset(self.connector_words)
         sieve = table.sieve(connectors) if isinstance(table, Scores) else None
         return join_phrases(words, judge, connectors, self.delimiter, self.threshold, sieve, scores)
@@ -130,11 +132,12 @@ class _Joiner(SaveLoad):
             return self._join(sentence)
         if type(sentence) in (Transformed, *READERS):  # a look at its start could use that up
             return Transformed(self._join, sentence)
-        items = iter(refuse_string(sentence, "a sentence"))
+        items = iter(sentence := unpacked(sentence, "a sentence"))
         for first in items:
-            if isinstance(first, str):
+            if not isinstance(start := plain(first), Iterable) or isinstance(start, str):
                 return self._join(chain([first], items))
-            return Transformed(self._join, chain([first], items) if items is sentence else sentence)
+            whole = chain([first], items) if items is sentence else check_corpus(sentence)
+            return Transformed(self._join, whole)
         return []
 
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
@@ -145,7 +148,7 @@ class _Joiner(SaveLoad):
     def find_phrases(self, sentences: Sentences) -> dict[str, float]:
         """The phrases that these sentences hold, and their scores."""
         found: dict[str, float] = {}
-        for sentence in refuse_string(sentences, "sentences"):
+        for sentence in check_corpus(sentences):
             scores: dict[int, float] = {}
             joined = self._join(sentence, scores)
             found.update((joined[at], score) for at, score in scores.items())
@@ -160,9 +163,7 @@ class _Joiner(SaveLoad):
 
     def _saved_state(self) -> dict[str, Any]:
         # A function is saved by name, and is found again only if its module is imported.
-        name = self.scoring
-        if callable(name):
-            name = f"{getattr(name, '__module__', '')}:{getattr(name, '__qualname__', name)}"
+        name = qualified_name(self.scoring) if callable(self.scoring) else self.scoring
         return super()._saved_state() | {"scoring": name}
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -223,7 +224,7 @@ class Phrases(_Joiner):
             raise TypeError(f"delimiter must be a string, not {delimiter!r}")
         self.min_count, self.threshold, self.delimiter = min_count, threshold, delimiter
         self.max_vocab_size = max_vocab_size
-        self.connector_words = frozenset(refuse_string(connector_words, "connector_words"))
+        self.connector_words = frozenset(key_list(connector_words, "connector_words"))
         self.progress_per, self.corpus_word_count = progress_per, 0
         self._counts = PhraseCounts(self.connector_words, self._cap())
         if sentences is not None:

@@ -8,10 +8,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fastw2v._checks import Moved, refuse_arguments, token_list, whole_number
+from fastw2v._checks import Moved, refuse_arguments, whole_number
 from fastw2v._corpus.batches import batches
 from fastw2v._corpus.corpus import choose_sentences
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
+from fastw2v._inputs import token_list
 from fastw2v._training.epochs import score_batches
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
