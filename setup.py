@@ -15,6 +15,9 @@ INSTRUCTION_SETS = {"baseline": []}
 if PLATFORM.endswith(("x86_64", "amd64")):
     INSTRUCTION_SETS["avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma", "-mprfchw"]
     INSTRUCTION_SETS["avx512"] = ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mfma", "-mprfchw"]
+CPP17 = ["/std:c++17" if MSVC else "-std=c++17"]
+if PLATFORM.startswith("macosx"):
+    CPP17.append("-mmacosx-version-min=13.3")  # the first with std::to_chars for floats
 
 
 def extension(name, flags=(), **options):
@@ -47,7 +50,7 @@ setup(
             extension("_text"),
             extension("_training._merging"),
             extension("_training._tables"),
-            extension("_formats._rows", ["/std:c++17" if MSVC else "-std=c++17"], language="c++"),
+            extension("_formats._rows", CPP17, language="c++"),
             extension("_formats._opcodes"),
         ],
         build_dir="build/sanitize" if SANITIZE else "build/cython",

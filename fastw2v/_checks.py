@@ -1,6 +1,7 @@
 """Checks on arguments, with errors that name them."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from importlib import import_module
 from numbers import Real
@@ -56,19 +57,21 @@ def optional_module(name: str, extra: str) -> Any:
         raise ImportError(f"this needs {name}: pip install 'fastw2v[{extra}]'") from error
 
 
+def deprecated(name: str, replacement: str) -> None:
+    warnings.warn(f"{name} is deprecated; use {replacement}", DeprecationWarning, stacklevel=3)
+
+
 class Moved:
     """Stands where gensim 3 had an attribute, to say what replaced it."""
 
-    def __init__(self, replacement: str) -> None:
-        self.replacement = replacement
+    def __init__(self, replacement: str, why: str = "was removed in gensim 4") -> None:
+        self.advice = f"{why}; use {replacement}"
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, instance: object, owner: type) -> Any:
-        raise AttributeError(
-            f"{owner.__name__}.{self.name} was removed in gensim 4; use {self.replacement}"
-        )
+        raise AttributeError(f"{owner.__name__}.{self.name} {self.advice}")
 
 
 class _ClassOnly:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from fastw2v._files.locations import name_of
 from fastw2v._types import Key
 
 logger = logging.getLogger("fastw2v.models.word2vec")
@@ -106,8 +107,9 @@ def as_array(value: Any) -> Any:
 def check_corpus(sentences: Any) -> Any:
     """Return `sentences`, unless iterating over it would not give sentences."""
     if isinstance(sentences, str | bytes | os.PathLike):
+        shown = sentences if isinstance(sentences, bytes) else name_of(sentences)
         raise TypeError(
-            f"the corpus must be an iterable of token lists, not the string {str(sentences)[:60]!r}"
+            f"the corpus must be an iterable of token lists, not the string {shown[:60]!r}"
             ". Use corpus_file= for a path, [text.split()] for words, or [list(text)] for "
             "characters."
         )

@@ -19,7 +19,7 @@ from fastw2v._corpus.vocabulary import (
     keep_vocab_item,
     prune_vocab,
 )
-from fastw2v._files import writing
+from fastw2v._files.writing import writing
 from fastw2v._formats.native import SaveLoad
 from fastw2v._inputs import check_corpus, present_tokens
 from fastw2v._text import letter_runs

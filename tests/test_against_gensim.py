@@ -1,8 +1,10 @@
 """Side by side with gensim, where it is installed."""
 
+from operator import attrgetter
+
 import numpy as np
 import pytest
-from support import assert_same_vectors, built, random_vectors, topics
+from support import assert_same_vectors, built, random_vectors, small, topics
 
 from fastw2v import KeyedVectors, Word2Vec
 
@@ -54,3 +56,39 @@ def test_its_models_answer_the_same_here(tmp_path, name, limit, sg):
         lambda model: [pair[::-1] for pair in model.wv.rank_by_centrality(words)],
     ]:
         assert dict(ask(ours)) == pytest.approx(dict(ask(theirs)), rel=1e-4)
+
+
+def test_every_public_name_of_its_classes_is_here():
+    import fastw2v.models
+
+    for name in "Word2Vec", "KeyedVectors", "FastText", "fasttext.FastTextKeyedVectors", "Phrases":
+        theirs, ours = (attrgetter(name)(library.models) for library in (gensim, fastw2v))
+        assert not {each for each in dir(theirs) if each[0] != "_"}.difference(dir(ours))
+
+
+def test_its_deprecated_methods_work(tmp_path):
+    from fastw2v.models.fasttext import FastText, save_facebook_model
+
+    wv = (model := small(topics(), FastText)).wv
+    save_facebook_model(model, tmp_path / "m.bin")
+    (other := FastText(bucket=1)).file_name = tmp_path / "m.bin"
+    with pytest.warns(DeprecationWarning):
+        assert_same_vectors(FastText.load_fasttext_format(tmp_path / "m.bin").wv, wv)
+        other.load_binary_data()
+        assert wv.words_closer_than("g0w0", "g1w0") == wv.closer_than("g0w0", "g1w0")
+        np.testing.assert_array_equal(wv.word_vec("new", norm=True), wv.get_vector("new", True))
+        np.testing.assert_array_equal(*(model.seeded_vector("a", 4) for _ in range(2)))
+    assert_same_vectors(other.wv, wv)
+    other.wv.init_post_load(np.ones((32 + 500, 12), "f"))
+    other.add_null_word()
+    assert (other.wv["g0w0"] == 1).all() and other.wv.get_vecattr("\0", "count") == 1
+
+
+@pytest.mark.parametrize(("name", "settings"), [("Word2Vec", {}), ("FastText", {"bucket": 99})])
+def test_fine_tuning_takes_its_vectors(name, settings):
+    import fastw2v
+
+    theirs = getattr(gensim.models, name)(topics(), vector_size=8, **settings)
+    for given in theirs, theirs.wv:
+        model = getattr(fastw2v, name).from_pretrained(given, topics(), freeze=True)
+        np.testing.assert_allclose(model.wv.vectors, theirs.wv.vectors, atol=1e-6)

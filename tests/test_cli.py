@@ -145,7 +145,7 @@ def test_plots(run):
         ("train -train corpus", "-output"),
         ("train -train corpus -output m.txt -read-vocab corpus", "line 1"),
         ("similar v.txt kingg", "king"),
-        ("similar corpus king", ".model"),
+        ("similar corpus king", "neither a header"),
         ("info bad.model", "bad.model"),
         ("plot v.txt -o m.png", "--loss"),
         ("plot v.txt king -o m.nope", "nope"),

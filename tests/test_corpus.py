@@ -18,10 +18,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same_vectors, built, hooks, run_python, small, topics, train
 
-from fastw2v import _files
 from fastw2v._corpus import spool
 from fastw2v._corpus._tokens import Lexicon
 from fastw2v._corpus.batches import Encoded, batches
+from fastw2v._files import text as text_files
 from fastw2v.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 
 TOPICS = topics(7000)
@@ -122,12 +122,12 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_files_as_people_save_them(name, write, expected, monkeypatch):
-    monkeypatch.setattr(_files, "BLOCK", 10007)
+    monkeypatch.setattr(text_files, "BLOCK", 10007)
     assert_same_vectors(small(corpus_file=write(SAVED[name], name), **SETTINGS).wv, expected)
 
 
 def test_parallel_counting_keeps_the_serial_order(write, monkeypatch):
-    monkeypatch.setattr(_files, "BLOCK", 997)
+    monkeypatch.setattr(text_files, "BLOCK", 997)
     sentences = [[f"word{n}" for n in row] for row in np.random.default_rng(0).zipf(1.3, (3000, 7))]
     model = small(workers=8)
     model.build_vocab(corpus_file=write("\n".join(map(" ".join, sentences))))
@@ -170,7 +170,7 @@ def test_readers_split_as_str_split_does(text, block, longest, limit):
     text = "x " + text
     file = io.BytesIO(text.encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_files, "BLOCK", block)
+        patch.setattr(text_files, "BLOCK", block)
         by_line = chain.from_iterable(pieces(line.split()) for line in text.split("\n")[:limit])
         assert list(LineSentence(file, longest, limit)) == list(by_line)
         assert list(Text8Corpus(file, longest)) == pieces(text.split())
@@ -291,7 +291,7 @@ def test_a_full_disk_under_the_cache_is_explained(tmp_path):
 
 def test_memory_does_not_grow_with_one_long_line(write, monkeypatch):
     monkeypatch.setattr(spool, "MEMORY_BUDGET", 1 << 16)
-    monkeypatch.setattr(_files, "BLOCK", 1 << 15)
+    monkeypatch.setattr(text_files, "BLOCK", 1 << 15)
     path = write("aa b c " * 2_000_000)
     tracemalloc.start()
     model = small(corpus_file=path, sample=1e-5, vector_size=2)

@@ -130,7 +130,10 @@ def test_no_code_from_the_file_runs(write, tmp_path):
         (vectors_4(bucket=100), "FastText"),
         (model_4(dv=None), "Doc2Vec"),
         (instance("gensim.models.ldamodel.LdaModel", topics=3), "LdaModel"),
-        (instance("gensim.models.keyedvectors.KeyedVectors", index2word=[]), r"before gensim 3\.3"),
+        (
+            instance("gensim.models.keyedvectors.KeyedVectors", index2word=[]),
+            r"before gensim 0\.13\.4",
+        ),
         (vectors_4(vectors=VECTORS[:2]), "3 keys"),
     ],
 )

@@ -170,3 +170,12 @@ def test_a_rank_reads_only_its_share_and_keeps_lines_whole(tmp_path):
     assert [words for part in parts for words in part] == sentences
     with shares.Share(path, 2, 4) as share:
         assert len(share.read()) == pytest.approx(os.path.getsize(path) / 4, abs=60)
+
+
+def test_a_rank_that_is_bound_to_one_core_says_so(job):
+    code = """
+        os.cpu_count, os.sched_getaffinity = lambda: 8, lambda _: {0}
+        small(corpus_file="text", comm=comm, workers=int(sys.argv[1]))
+    """
+    assert "--bind-to none" in job(2, code, "-1").stderr
+    assert not job(2, code, "1").stderr

@@ -115,6 +115,7 @@ def test_mmap(tmp_path):
     if os.name == "posix":
         mapped.save(path)  # over the file that it maps
     assert_same_vectors(Word2Vec.load(path).wv, model.wv)
+    model.save(tmp_path / "model.gz")
     with pytest.raises(OSError, match="uncompressed"):
         Word2Vec.load(tmp_path / "model.gz", mmap="r")
 

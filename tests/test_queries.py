@@ -299,16 +299,14 @@ def test_analogies_agree_with_single_queries(wv, write, function):
 
 
 def test_faults_in_evaluation_files_are_named(write):
-    with pytest.raises(ValueError, match=r"file\.txt, line 1"):
-        ROYAL.evaluate_word_analogies(write("a b c d"))
     with pytest.raises(ValueError, match="empty"):
         ROYAL.evaluate_word_analogies(write(""))
     with pytest.warns(UserWarning, match=r"file\.txt, line 6"):
         ROYAL.evaluate_word_analogies(write(QUESTIONS + "too short"))
     with pytest.warns(UserWarning, match=r"file\.txt, line 1"):
-        ROYAL.evaluate_word_pairs(write("man\tking\t1,5\nman\tapple\t1\nking\tqueen\t2"))
-    with pytest.raises(ValueError, match="delimiter"), pytest.warns(UserWarning, match="line 2"):
-        ROYAL.evaluate_word_pairs(write("man,king,1\nman,apple,1"))
+        ROYAL.evaluate_word_pairs(write("man\tking\t1.5x\nman\tapple\t1\nking\tqueen\t2"))
+    with pytest.raises(ValueError, match="two words and a rating"):
+        ROYAL.evaluate_word_pairs(write("man|king|1\nman|apple|1"))
 
 
 @pytest.mark.parametrize("dummy", [False, True])

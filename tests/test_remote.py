@@ -3,6 +3,7 @@
 import functools
 import gzip
 import threading
+import traceback
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -34,6 +35,20 @@ def test_corpora_vectors_and_models(url, write, tmp_path):
     assert_same_vectors(Word2Vec.load(f"{url}/model").wv, model.wv)
     loaded = KeyedVectors.load_word2vec_format(f"{url}/vectors.bz2", binary=True)
     assert_same_vectors(loaded, model.wv)
+
+
+@pytest.mark.parametrize("action", [KeyedVectors.load, lambda url: small(corpus_file=url), small])
+def test_a_failed_request_shows_no_secret(url, action):
+    with pytest.raises((OSError, TypeError), match="/absent") as error:
+        action(f"{url}/absent?token=secret")
+    assert "secret" not in "".join(traceback.format_exception(error.value, limit=0))
+
+
+def test_a_cut_download_is_named(url, write, monkeypatch):
+    write("a b c\n" * 99, "corpus")
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, a, b: b.write(a.read(50)))
+    with pytest.raises(EOFError, match="/corpus is cut short"):
+        small(corpus_file=f"{url}/corpus")
 
 
 def test_our_messages_leave_out_a_urls_secrets(url, write):

@@ -27,7 +27,7 @@ cdef Py_ssize_t hash_word(
     return count
 
 
-def hash_ngrams(list words not None, Py_ssize_t min_n, Py_ssize_t max_n):
+def hash_ngrams(list words not None, Py_ssize_t min_n, Py_ssize_t max_n, bytes line_end):
     """Hash the n-grams of each `<word>`. Returns where each word's hashes start, and the hashes."""
     starts, hashes = np.zeros(len(words) + 1, np.int64), np.empty(64, np.uint32)
     cdef int64_t[::1] start_view = starts
@@ -35,7 +35,7 @@ def hash_ngrams(list words not None, Py_ssize_t min_n, Py_ssize_t max_n):
     cdef Py_ssize_t i, size, most, count = 0
     cdef bytes word
     for i, word in enumerate(words[: start_view.shape[0] - 1]):
-        if word != b"</s>":  # fastText's end of a line has none
+        if word != line_end:  # fastText's end of a line has none
             word = b"<" + word + b">"
             size = len(word)
             most = count + size * max(min(max_n, size) - max(min_n, 1) + 1, 0)

@@ -13,11 +13,18 @@ import numpy as np
 from fastw2v._corpus import _tokens
 from fastw2v._corpus.batches import Encoded
 from fastw2v._corpus.lexicons import Convert, Lexicons, adding_to, resolve, rows_in
-from fastw2v._corpus.readers import LineSentence, PathLineSentences, Text8Corpus
+from fastw2v._corpus.readers import LineSentence, PathLineSentences, Text8Corpus, TextReader
 from fastw2v._corpus.shares import TextFiles
 from fastw2v._corpus.spool import Spool
 from fastw2v._corpus.vocabulary import Counts
-from fastw2v._files import is_location, is_plain, is_url, watched_reading
+from fastw2v._files.locations import (
+    Member,
+    can_be_read_again,
+    is_location,
+    local_path,
+    regular_file,
+)
+from fastw2v._files.reading import plain_size, watched_reading
 from fastw2v._inputs import check_corpus, log_missing, present_tokens
 from fastw2v._progress import Progress
 from fastw2v._types import Array, Key, Location, Sentences
@@ -63,7 +70,7 @@ def choose_sentences(
                 f"corpus_file must be a path or a URL, not {type(corpus_file).__name__}. "
                 "For an open file, pass LineSentence(file) as the sentences."
             )
-        if not is_url(corpus_file) and not os.path.exists(os.path.expanduser(corpus_file)):
+        if (path := local_path(corpus_file)) is not None and not os.path.exists(path):
             raise TypeError(f"corpus_file {os.fspath(corpus_file)!r} does not exist")
         return TextFiles([corpus_file], encoding, rank, size)
     return check_corpus(sentences)
@@ -71,21 +78,22 @@ def choose_sentences(
 
 def _may_be_one_shot(sentences: Any) -> bool:
     if type(sentences := origin(sentences)) in READERS:
-        return any(map(_is_pipe, sentences._files()))
+        return not all(map(can_be_read_again, sentences._files()))
     return isinstance(sentences, Iterator)
 
 
-def _is_pipe(file: Any) -> bool:
-    if is_location(file):
-        return os.path.exists(file) and not os.path.isfile(file)
-    return not (hasattr(file, "seekable") and file.seekable())
+def files_of(sentences: Any) -> list[Any]:
+    """The files that a corpus is known to read."""
+    source = origin(sentences)
+    return list(source._files()) if isinstance(source, TextReader) else []
 
 
 def _stamp(sentences: Any) -> object:
     """A value that changes with a reader's settings and its local files."""
     if type(sentences) not in READERS:
         return None
-    paths = (file for file in sentences._files() if is_location(file) and os.path.isfile(file))
+    files = (file.archive if isinstance(file, Member) else file for file in sentences._files())
+    paths = filter(None, map(regular_file, files))
     return repr(vars(sentences)), [
         (s.st_ino, s.st_size, s.st_mtime_ns) for s in map(os.stat, paths)
     ]
@@ -136,7 +144,7 @@ def encode(sentences: Any, convert: Convert, workers: int = 1) -> Generator[Enco
 
 def watched(runs: Iterable[Encoded], sentences: Any, progress: bool | None) -> Iterator[Encoded]:
     """Pass on the runs of `sentences`, with a progress bar in the unit whose total is known."""
-    if type(sentences) in READERS and all(map(is_plain, sentences._files())):
+    if type(sentences) in READERS and all(map(plain_size, sentences._files())):
         shares = getattr(sentences, "size", 1)
         with watched_reading("Counting", sentences._files(), progress, shares):
             yield from runs

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fastw2v import _files
 from fastw2v._checks import whole_number
 from fastw2v._corpus._tokens import Lexicon
 from fastw2v._corpus.batches import Encoded
 from fastw2v._corpus.lexicons import Convert, Lexicons, resolve
-from fastw2v._files import name_of, text_blocks
+from fastw2v._files import text as text_files
+from fastw2v._files.locations import Member, local_path, name_of, within
 from fastw2v._threads import Crew
 from fastw2v._types import Array, File, Location
 
@@ -30,6 +30,7 @@ class TextReader:
     _ends_at_lines = True
     limit: int | None = None
     encoding = "utf-8"
+    member: str | None = None
 
     def __init__(self, max_sentence_length: int, encoding: str) -> None:
         self.max_sentence_length = max_sentence_length
@@ -67,11 +68,12 @@ class TextReader:
 
     def _blocks(self, file: Any) -> Iterator[str]:
         """The file's first `limit` lines, in blocks that end in whitespace; the last, a line."""
-        if hasattr(file, "seekable") and file.seekable():
-            file.seek(0)
+        stream: Any = file.archive if isinstance(file, Member) else file
+        if hasattr(stream, "seekable") and stream.seekable():
+            stream.seek(0)
         lines_left = None if self.limit is None else whole_number("limit", self.limit, 0)
         word = ""
-        for block in text_blocks(file, self.encoding):
+        for block in text_files.text_blocks(file, self.encoding):
             text = word + block
             if lines_left is not None:
                 if text.count("\n") >= lines_left:
@@ -95,7 +97,7 @@ def _joined(blocks: Iterable[str]) -> Iterator[str]:
     size = 0
     for block in blocks:
         parts.append(block)
-        if (size := size + len(block)) >= _files.BLOCK // 16:
+        if (size := size + len(block)) >= text_files.BLOCK // 16:
             yield "".join(parts)
             parts, size = [], 0
     if parts:
@@ -126,6 +128,8 @@ class LineSentence(TextReader):
         Read only this many lines.
     encoding : str
         The file's encoding.
+    member : str, optional
+        The file to read, if `source` is a zip or tar archive of several.
     """
 
     def __init__(
@@ -134,13 +138,15 @@ class LineSentence(TextReader):
         max_sentence_length: int = MAX_WORDS_IN_BATCH,
         limit: int | None = None,
         encoding: str = "utf-8",
+        *,
+        member: str | None = None,
     ) -> None:
         super().__init__(max_sentence_length, encoding)
-        self.source = source
+        self.source, self.member = source, member
         self.limit = limit
 
     def _files(self) -> Iterable[File]:
-        return [self.source]
+        return [within(self.source, self.member)]
 
 
 class PathLineSentences(LineSentence):
@@ -154,10 +160,10 @@ class PathLineSentences(LineSentence):
         encoding: str = "utf-8",
     ) -> None:
         super().__init__(source, max_sentence_length, limit, encoding)
-        if os.path.isdir(source):
-            paths = [os.path.join(source, name) for name in sorted(os.listdir(source))]
-        elif os.path.isfile(source):
-            paths = [os.fspath(source)]
+        if os.path.isdir(path := local_path(source) or ""):
+            paths = [os.path.join(path, name) for name in sorted(os.listdir(path))]
+        elif os.path.isfile(path):
+            paths = [path]
         else:
             raise ValueError(f"{name_of(source)} is neither a file nor a directory")
         self.input_files = [path for path in paths if not os.path.isdir(path)]
@@ -174,10 +180,15 @@ class Text8Corpus(TextReader):
     _ends_at_lines = False
 
     def __init__(
-        self, fname: File, max_sentence_length: int = MAX_WORDS_IN_BATCH, encoding: str = "utf-8"
+        self,
+        fname: File,
+        max_sentence_length: int = MAX_WORDS_IN_BATCH,
+        encoding: str = "utf-8",
+        *,
+        member: str | None = None,
     ) -> None:
         super().__init__(max_sentence_length, encoding)
-        self.fname = fname
+        self.fname, self.member = fname, member
 
     def _files(self) -> Iterable[File]:
-        return [self.fname]
+        return [within(self.fname, self.member)]

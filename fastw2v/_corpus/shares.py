@@ -6,12 +6,13 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from fastw2v._corpus.batches import Encoded, batches
 from fastw2v._corpus.lexicons import Convert
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, TextReader
-from fastw2v._files import is_plain, is_url, local_path, name_of
+from fastw2v._files.locations import name_of, regular_file
+from fastw2v._files.reading import plain_size
 from fastw2v._types import File, Location
 
 REACH = 1 << 16  # bytes within which a cut waits for a line end, before it takes a space
@@ -19,12 +20,11 @@ DEALT = 1000  # tokens that a process takes in its turn, from text that cannot b
 
 
 def _can_be_cut(file: Any, encoding: str) -> bool:
-    local = is_plain(file) and os.path.isfile(local_path(file))
-    return local and "\n ".encode(encoding).endswith(b"\n ")
+    return plain_size(file) > 0 and "\n ".encode(encoding).endswith(b"\n ")
 
 
 def _mark(file: Any) -> object:
-    if is_url(file) or not os.path.isfile(path := local_path(file)):
+    if (path := regular_file(file)) is None:
         return name_of(file)
     with open(path, "rb") as stream:
         return (
@@ -37,7 +37,7 @@ class Share(io.RawIOBase):
 
     def __init__(self, path: Location, rank: int, size: int) -> None:
         self.name = f"{os.fspath(path)}, part {rank + 1} of {size}"
-        path = local_path(path)
+        path = cast(str, regular_file(path))
         self._file: IO[bytes] = open(path, "rb", buffering=0)  # noqa: SIM115
         total = os.path.getsize(path)
         self._end = self._cut(total * (rank + 1) // size)

@@ -19,8 +19,15 @@ class Ngrams:
     longest: int
 
     @classmethod
-    def of(cls, words: list[bytes], min_n: int, max_n: int, bucket: int) -> "Ngrams":
-        starts, hashes = hash_ngrams(words, min_n, max_n if bucket else 0)
+    def of(
+        cls,
+        words: list[bytes],
+        min_n: int,
+        max_n: int,
+        bucket: int,
+        line_end: bytes | None = b"</s>",
+    ) -> "Ngrams":
+        starts, hashes = hash_ngrams(words, min_n, max_n if bucket else 0, line_end)
         return cls(starts, hashes % np.uint32(bucket), bucket, int(np.diff(starts).max(initial=0)))
 
     @classmethod

@@ -2,6 +2,7 @@
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cython cimport floating
+from libc.math cimport fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcpy
 
@@ -11,12 +12,13 @@ cdef extern from * nogil:
     """
     #include <algorithm>
     #include <charconv>
-    #include <cstdio>
-    #include <cstdlib>
-    #include <limits>
 
     // Each returns where it stopped. `read_number` stops at `first` if there is no number.
-    #ifdef __cpp_lib_to_chars
+    template <class T> char *write_number(char *first, char *last, T value) {
+        return std::to_chars(first, last, value).ptr;
+    }
+
+    #if defined(__cpp_lib_to_chars) && !defined(FASTW2V_STRTOD)
     template <class T> const char *read_number(const char *first, const char *last, T *value) {
         auto result = std::from_chars(first, last, *value);
         if (result.ec == std::errc::result_out_of_range) {  // too small is zero; too large is bad
@@ -25,19 +27,22 @@ cdef extern from * nogil:
         }
         return result.ptr;
     }
-    template <class T> char *write_number(char *first, char *last, T value) {
-        return std::to_chars(first, last, value).ptr;
-    }
-    #else
-    template <class T> const char *read_number(const char *first, const char *, T *value) {
+    #else  // libc++, as on macOS, writes floats but does not read them
+    #include <cerrno>
+    #include <clocale>
+    #include <cmath>
+    #include <cstdlib>
+    #ifdef __APPLE__
+    #include <xlocale.h>
+    #endif
+    template <class T> const char *read_number(const char *first, const char *last, T *value) {
+        static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+        if ((unsigned char)*first <= ' ' || *first == '+') return first;  // strtod would skip it
         char *end;
-        if ((unsigned char)*first <= ' ') return first;  // strtod would skip the line end
-        *value = sizeof(T) == 4 ? std::strtof(first, &end) : (T)std::strtod(first, &end);
-        return end;
-    }
-    template <class T> char *write_number(char *first, char *last, T value) {
-        int digits = std::numeric_limits<T>::max_digits10;
-        return first + std::snprintf(first, last - first, "%.*g", digits, (double)value);
+        errno = 0;
+        *value = sizeof(T) == 4 ? strtof_l(first, &end, plain) : (T)strtod_l(first, &end, plain);
+        bool hex = std::any_of(first, (const char *)end, [](char c) { return (c | 32) == 'x'; });
+        return hex || (errno == ERANGE && std::isinf(*value)) ? first : end;
     }
     #endif
     """
@@ -46,6 +51,7 @@ cdef extern from * nogil:
 
 cdef enum:
     LONGEST_NUMBER = 32
+    LONGEST_TAIL = 512  # bytes of a binary key after its first space
 
 
 cdef inline bint is_blank(char c) noexcept nogil:
@@ -142,7 +148,32 @@ def parse_text(bytes block not None, floating[:, ::1] out):
     return [start[spans[i, 0] : spans[i, 1]] for i in range(row)], lines[:row], bad
 
 
-def parse_binary(bytes block not None, float[:, ::1] out):
+cdef bint is_plausible(const char* bytes, Py_ssize_t width) noexcept:
+    """Whether these could be a vector's values. Text and shifted floats are mostly huge or tiny."""
+    cdef Py_ssize_t at
+    cdef float value
+    for at in range(0, width, 4):
+        memcpy(&value, bytes + at, 4)
+        if not (value == 0 or 1e-12 < fabs(value) < 1e6):
+            return False
+    return True
+
+
+cdef const char* key_end(const char* space, const char* limit, Py_ssize_t width) noexcept:
+    """The space that ends a key: the first, unless only a later one has a vector after it.
+
+    gensim writes keys such as "new york" as they are.
+    """
+    cdef const char* at = space + 1
+    limit = min(limit - width, space + LONGEST_TAIL)
+    while at < limit and <unsigned char>at[0] >= b" ":
+        if at[0] == b" " and at > space + 1 and is_plausible(at + 1, width):
+            return space if is_plausible(space + 1, width) else at
+        at += 1
+    return space
+
+
+def parse_binary(bytes block not None, float[:, ::1] out, bint last):
     """Copy whole rows into `out`. Returns their keys and the number of bytes used."""
     cdef const char* start = block
     cdef const char* at = start
@@ -154,8 +185,9 @@ def parse_binary(bytes block not None, float[:, ::1] out):
         while at < limit and at[0] == b"\n":  # word2vec.c ends each row with one
             at += 1
         space = <const char*>memchr(at, b" ", limit - at)
-        if space == NULL or limit - space <= width:
+        if space == NULL or limit - space <= width + (0 if last else LONGEST_TAIL):
             break
+        space = key_end(space, limit, width)
         keys.append(at[: space - at])
         memcpy(&out[row, 0], space + 1, width)
         at = space + 1 + width

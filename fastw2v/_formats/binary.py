@@ -1,17 +1,16 @@
 """Arrays in binary files, whose headers may claim anything."""
 
 import math
-import os
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from fastw2v._arrays import aligned_empty
-from fastw2v._files import BLOCK, is_plain, name_of, read_block
-from fastw2v._types import Array, File
+from fastw2v._files.reading import Source
+from fastw2v._types import Array
 
-STEP = BLOCK // 16
+STEP = 1 << 18
 
 
 def blocks_of(array: Array) -> Iterator[bytes]:
@@ -21,17 +20,16 @@ def blocks_of(array: Array) -> Iterator[bytes]:
 
 
 class BinaryReader:
-    def __init__(self, file: File, stream: IO[bytes]) -> None:
-        self.stream, self.name = stream, name_of(file)
-        self.size = os.fstat(stream.fileno()).st_size if is_plain(file) else 0  # 0 if unknown
+    def __init__(self, source: Source) -> None:
+        if source.is_text:
+            raise TypeError(f"{source.name} must be opened in binary mode")
+        self.source, self.name, self.size = source, source.name, source.size
         self.position = 0
         self._unread = b""
 
     def block(self, size: int = STEP) -> bytes:
         """Up to `size` bytes; none at the end of the file."""
-        data = self._unread[:size] or read_block(self.stream, size, self.name)
-        if isinstance(data, str):
-            raise TypeError(f"{self.name} must be opened in binary mode")
+        data = self._unread[:size] or self.source.read(size)
         self._unread, self.position = self._unread[size:], self.position + len(data)
         return bytes(data)
 

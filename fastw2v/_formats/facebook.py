@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastw2v._files import reading, writing
+from fastw2v._files.kinds import FACEBOOK_MAGIC, Kind
+from fastw2v._files.locations import Member
+from fastw2v._files.reading import reading
+from fastw2v._files.writing import writing
 from fastw2v._formats.binary import BinaryReader, blocks_of
 from fastw2v._formats.word2vec_reader import LONGEST_KEY
 from fastw2v._types import Array, File
 
-MAGIC, VERSION = 793712314, 12
+MAGIC, VERSION = FACEBOOK_MAGIC, 12
 HS, NS, SOFTMAX, ONE_VS_ALL = range(1, 5)
 CBOW, SKIP_GRAM, SUPERVISED = range(1, 4)
 ENTRY = re.compile(rb"([^\0]*)\0(.{8}).", re.DOTALL)  # a word, its count and its type
@@ -42,11 +45,14 @@ class Contents(NamedTuple):
     word_rows: Array
     ngram_rows: Array
     output_rows: Array | None
+    versioned: bool = True  # files from before version 11 have no number
 
 
-def read_facebook(file: File, with_outputs: bool) -> Contents:
-    with reading(file) as stream:
-        return _Reader(file, stream).contents(with_outputs)
+def read_facebook(file: File | Member, with_outputs: bool) -> Contents:
+    with reading(file) as source:
+        if len(source.head) >= 4:
+            source.require("a fastText .bin model", Kind.FACEBOOK)
+        return _Reader(source).contents(with_outputs)
 
 
 class _Reader(BinaryReader):
@@ -54,13 +60,13 @@ class _Reader(BinaryReader):
         arguments = self._arguments()
         entries, words, labels, tokens = self._fields("<3iq", "the dictionary")
         pruned = self._fields("<q", "the dictionary")[0] if self.versioned else -1
-        if labels or pruned >= 0:
-            raise NotImplementedError(
-                f"{self.name} has labels or is pruned; only unsupervised models can be loaded"
-            )
-        if not 0 <= words == entries:
+        if pruned >= 0:
+            raise NotImplementedError(f"{self.name} is pruned, and cannot be loaded")
+        if min(words, labels) < 0 or words + labels != entries:
             raise ValueError(f"{self.name} is damaged: it has {words} words in {entries} entries")
-        spellings, counts = self._dictionary(words)
+        # A stray token that starts with __label__ is listed after the words, and has no row.
+        spellings, counts = self._dictionary(entries)
+        spellings, counts = spellings[:words], counts[:words]
         self._matrix_header("the input matrix", words + arguments.bucket, arguments.dim)
         word_rows = self.array("the input matrix", "<f4", (words, arguments.dim))
         ngram_rows = self.array("the input matrix", "<f4", (arguments.bucket, arguments.dim))
@@ -68,7 +74,8 @@ class _Reader(BinaryReader):
         if with_outputs:
             self._matrix_header("the output matrix", words, arguments.dim)
             outputs = self.array("the output matrix", "<f4", (words, arguments.dim))
-        return Contents(arguments, tokens, spellings, counts, word_rows, ngram_rows, outputs)
+        rows = word_rows, ngram_rows, outputs
+        return Contents(arguments, tokens, spellings, counts, *rows, self.versioned)
 
     def _fields(self, layout: str, what: str) -> tuple[Any, ...]:
         return struct.unpack(layout, self.array(what, np.uint8, (struct.calcsize(layout),)).data)
@@ -83,10 +90,7 @@ class _Reader(BinaryReader):
         found = Arguments(*self._fields(ARGUMENTS, "the header"))
         kinds_known = HS <= found.loss <= ONE_VS_ALL and CBOW <= found.model <= SUPERVISED
         if not (kinds_known and found.dim > 0 and min(found) >= 0):
-            raise ValueError(
-                f"{self.name} is not a fastText .bin file, or its header is damaged. For .vec and "
-                "word2vec files, use KeyedVectors.load_word2vec_format."
-            )
+            raise ValueError(f"{self.name} is damaged: its header has impossible settings")
         if found.model == SUPERVISED:
             raise NotImplementedError(f"{self.name} is a supervised model, which cannot be loaded")
         return found

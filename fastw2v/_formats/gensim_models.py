@@ -1,19 +1,19 @@
-"""Turns the `.model` and `.kv` files of gensim 3.3 to 4.4 into our objects."""
+"""Turns the `.model` and `.kv` files of gensim 0.13.4 to 4.4 into our objects."""
 
 import io
-import os
 import pickle
 import re
 import warnings
 from collections.abc import Callable
 from tokenize import TokenError
 from typing import Any, cast
-from zipfile import BadZipFile
 
 import numpy as np
 
 from fastw2v._arrays import grown
-from fastw2v._files import is_location, is_plain, name_of, read_block, reading
+from fastw2v._files.kinds import Kind, wrong_kind
+from fastw2v._files.locations import Member, is_location, local_path, name_of, sibling, within
+from fastw2v._files.reading import Source, reading
 from fastw2v._formats.native import MALFORMED, SaveLoad, rebuild
 from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
 from fastw2v._types import Array, File
@@ -29,7 +29,10 @@ DROPPED = {
     *("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads", "load", "hashfxn", "random"),
     *("cum_table", "norms", "vectors_norm", "callbacks", "model_trimmed_post_training"),
     *("buckets_word", "vectors_vocab_norm", "vectors_ngrams_norm", "load_fasttext_format"),
+    *("syn0norm", "load_word2vec_format"),
 }
+# The names from before gensim 3.3.
+RENAMED = {"syn0": "vectors", "syn0_lockf": "vectors_lockf", "iter": "epochs"}
 # Attributes that tell other kinds of model, whose vectors would be wrong or incomplete here.
 OTHER_MODELS = {"dv": "Doc2Vec", "docvecs": "Doc2Vec"}
 # Under patch_gensim, gensim's own loader, which opened those before the patch. It would run
@@ -47,28 +50,25 @@ class OtherModel(Exception):
     pass
 
 
-def load_gensim(file: File, data: bytes, mmap: Any) -> SaveLoad:
-    name = name_of(file)
-    if not data.startswith((b"\x80", b"ccopy_reg\n", b"ccopyreg\n")):
-        raise (ValueError if len(data) > 8 else EOFError)(
-            f"{name} is not a whole saved model: it starts with {data[:16]!r}. For word2vec text "
-            "or binary files, use KeyedVectors.load_word2vec_format."
-        )
+def load_gensim(source: Source, mmap: Any) -> SaveLoad:
+    file, name, data = source.file, source.name, source.read()
     try:
         content, names = unpickle(data)
         return _Importer(file, mmap).convert(content, "")
     except OtherModel as error:
         if fallbacks and is_location(file) and all(map(GENSIMS_OWN.fullmatch, names)):
-            return fallbacks[0](str(file), mmap)
+            return fallbacks[0](local_path(file) or str(file), mmap)
         raise ValueError(f"{name} holds a {error} model, which fastw2v does not load") from None
     except EOFError as error:
         raise EOFError(f"{name} is cut short: {error}") from error
     except (*MALFORMED, pickle.UnpicklingError) as error:
+        if hasattr(error, "advice"):
+            raise
         raise ValueError(f"{name} cannot be loaded as a gensim file: {error}") from error
 
 
 class _Importer:
-    def __init__(self, file: File, mmap: Any) -> None:
+    def __init__(self, file: File | Member, mmap: Any) -> None:
         self.file = file
         self.mmap = mmap
 
@@ -79,6 +79,8 @@ class _Importer:
                 raise OtherModel(kind)
         if "wv" in state and "window" in state:
             return self._model(state, stem)
+        if "syn0_ngrams" in state or "ngrams" in state or {"vectors", "window"} <= state.keys():
+            raise OtherModel("FastText (from before gensim 3.8) or Word2Vec (before 0.13.4)")
         if "phrasegrams" in state or {"vocab", "threshold"} <= state.keys():
             return _phrases(state)
         if "bucket" in state or "vectors_ngrams" in state:
@@ -96,23 +98,31 @@ class _Importer:
                 raise ValueError(f"{name!r} cannot name a side file")
             if name not in DROPPED:
                 state[name] = self._side_file(f"{stem}.{name}")
-        return state
+        return {
+            RENAMED.get(name, name): v
+            for name, v in state.items()
+            if RENAMED.get(name) not in state
+        }
 
     def _side_file(self, stem: str) -> Array:
-        if not is_location(self.file):
+        if not (is_location(self.file) or isinstance(self.file, Member)):
             raise ValueError("its arrays are in side files, so it must be loaded by its path")
-        packed = str(self.file).endswith((".gz", ".bz2"))
-        path = f"{self.file}{stem}.{'npz' if packed else 'npy'}"
-        try:
-            if is_plain(self.file):
+        own = self.file.name if isinstance(self.file, Member) else name_of(self.file)
+        packed = own.endswith((".gz", ".bz2"))
+        file = sibling(self.file, f"{stem}.{'npz' if packed else 'npy'}")
+        with reading(within(file, "val.npy" if packed else None)) as source:
+            if source.kind is Kind.POINTER:
+                raise wrong_kind(source.name, source.kind, "an array")
+            try:
+                if not source.head.startswith(b"\x93NUMPY"):
+                    raise ValueError("it is not in NumPy's format")
+                if not source.size:
+                    return cast(Array, np.load(io.BytesIO(source.read())))
                 # Mapping compares the header with the file's size before anything is allocated.
-                mapped = np.load(os.path.expanduser(path), self.mmap or "r")
-                return cast(Array, mapped if self.mmap else np.load(os.path.expanduser(path)))
-            with reading(path) as stream:
-                loaded = np.load(io.BytesIO(read_block(stream, -1, name_of(path))))
-            return cast(Array, loaded["val"] if packed else loaded)
-        except (*MALFORMED, EOFError, SyntaxError, TokenError, BadZipFile) as error:
-            raise ValueError(f"its side file {name_of(path)} is damaged ({error})") from error
+                mapped = np.load(source.stream.name, self.mmap or "r")
+                return cast(Array, mapped if self.mmap else np.load(source.stream.name))
+            except (*MALFORMED, EOFError, SyntaxError, TokenError) as error:
+                raise ValueError(f"its side file {source.name} is damaged ({error})") from error
 
     def _model(self, state: dict[str, Any], stem: str) -> SaveLoad:
         wv = self.convert(state.pop("wv"), f"{stem}.wv")
@@ -143,7 +153,7 @@ class _Importer:
 
     def _vectors(self, state: dict[str, Any], kind: str = VECTORS) -> SaveLoad:
         if "vectors" not in state:
-            raise ValueError("its vectors were left out, or it is from before gensim 3.3")
+            raise ValueError("its vectors were left out, or it is from before gensim 0.13.4")
         if "index2word" in state:  # gensim 3
             keys, vocab = state.pop("index2word"), state.pop("vocab")
             state["index_to_key"] = keys

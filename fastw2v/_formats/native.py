@@ -10,7 +10,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fastw2v._files import is_plain, name_of, read_block, reading, watched_reading, writing
+from fastw2v._files.kinds import Kind
+from fastw2v._files.locations import name_of, within
+from fastw2v._files.reading import reading, watched_reading
+from fastw2v._files.writing import writing
 from fastw2v._formats.tensors import TensorReader, write_tensors
 from fastw2v._formats.values import STATE, Decoder, Encoder, imported, qualified_name
 from fastw2v._types import Array, File
@@ -52,34 +55,42 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
 
     @classmethod
     def load(
-        cls: type[Saved], fname: File, mmap: str | None = None, *, progress: bool | None = None
+        cls: type[Saved],
+        fname: File,
+        mmap: str | None = None,
+        *,
+        member: str | None = None,
+        progress: bool | None = None,
     ) -> Saved:
-        """Open a file written by `save`, here or in gensim 3.3 to 4.4. No code in it is run.
+        """Open a file written by `save`, here or in gensim 0.13.4 to 4.4. No code in it is run.
 
         Parameters
         ----------
         fname : path, URL or open binary file
         mmap : {None, "r", "c"}
             Map the arrays of a local, uncompressed file: read-only, or copied on write.
+        member : str, optional
+            The file to read, if `fname` is a zip or tar archive of several.
         progress : bool, optional
             Show a bar. By default, a long job has one in a terminal or notebook.
         """
-        name = name_of(fname)
+        file = within(fname, member)
         if mmap not in (None, "r", "c"):
             raise ValueError(f"mmap must be None, 'r' or 'c', not {mmap!r}")
-        if mmap and not is_plain(fname):
-            raise OSError(f"mmap needs the path of a local, uncompressed file, not {name}")
-        with reading(fname) as stream, watched_reading("Loading", [fname], progress):
-            start = read_block(stream, 9, name)
-            if isinstance(start, str):
-                raise TypeError(f"{name} must be opened in binary mode")
-            # A header's length is below 2 ** 32, and a pickle never starts with these zeros.
-            if start[4:] == b"\0\0\0\0{":
-                loaded = _load_native(TensorReader(fname, stream, start), mmap)
+        with watched_reading("Loading", [file], progress), reading(file) as source:
+            if source.is_text:
+                raise TypeError(f"{source.name} must be opened in binary mode")
+            if len(source.head) < 9:
+                raise EOFError(f"{source.name} is cut short: it has {len(source.head)} bytes")
+            source.require("a saved model", Kind.NATIVE, Kind.PICKLE)
+            if mmap and not source.size:
+                raise OSError(f"mmap needs a local, uncompressed file, not {source.name}")
+            if source.kind is Kind.NATIVE:
+                loaded = _load_native(TensorReader(source), mmap)
             else:
                 from fastw2v._formats.gensim_models import load_gensim  # it imports this module
 
-                loaded = load_gensim(fname, start + read_block(stream, -1, name), mmap)
+                loaded = load_gensim(source, mmap)
         return cast(Saved, loaded)
 
     @classmethod

@@ -2,15 +2,15 @@
 
 import json
 import math
-import os
 import zlib
 from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
 
+from fastw2v._files.reading import Source
 from fastw2v._formats.binary import BinaryReader, blocks_of
-from fastw2v._types import Array, File
+from fastw2v._types import Array
 
 LARGEST_HEADER = 100_000_000  # as in safetensors
 CHECKSUMS = "checksums"
@@ -53,15 +53,12 @@ def write_tensors(
 
 
 class TensorReader(BinaryReader):
-    """Reads one file, whose first 9 bytes are already in `start`."""
-
-    def __init__(self, file: File, stream: IO[bytes], start: bytes) -> None:
-        super().__init__(file, stream)
-        self.position, name = len(start), self.name
-        length = int.from_bytes(start[:8], "little")
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        length, name = int(self.array("the header", "<u8", (1,))[0]), self.name
         if not 2 <= length <= LARGEST_HEADER:
             raise ValueError(f"{name}, byte 0: a header of {length:,} bytes is impossible")
-        text = start[8:] + self.array("the header", np.uint8, (length - 1,)).tobytes()
+        text = self.array("the header", np.uint8, (length,)).tobytes()
         self.sums: dict[str, int | None] = {"the header": zlib.crc32(text)}
         try:
             header = json.loads(text)
@@ -89,10 +86,10 @@ class TensorReader(BinaryReader):
         for name, dtype, shape in self.layout:
             size = math.prod(shape) * dtype.itemsize
             if mmap and size and name not in (unmapped, CHECKSUMS):
-                mapped = np.memmap(self.stream, dtype, mmap, self.position, shape)
+                mapped = np.memmap(self.source.stream, dtype, mmap, self.position, shape)
                 arrays[name], self.sums[name] = mapped, None
                 self.position += size
-                self.stream.seek(self.position, os.SEEK_SET)
+                self.source.seek(self.position)
             else:
                 arrays[name] = self.array(name, dtype, shape)
                 self.sums[name] = zlib.crc32(arrays[name].reshape(-1).data)

@@ -41,7 +41,7 @@ def huffman_paths(counts, bint fasttext=False):
     order = np.argsort(-counts, kind="stable")[::-1] if fasttext else counts.argsort(kind="stable")
     cdef int64_t[::1] leaves = order.astype(np.int64)
     cdef double[::1] weight = np.concatenate([counts, np.zeros(words)])
-    cdef int64_t[::1] parent = np.zeros(root + 1, np.int64), depth = np.zeros(root + 1, np.int64)
+    cdef int64_t[::1] parent = np.zeros(root + 1, np.int64)
     cdef uint8_t[::1] branch = np.zeros(root + 1, np.uint8)
 
     # Inner nodes are made in order of weight, so two queues replace a heap.
@@ -58,6 +58,13 @@ def huffman_paths(counts, bint fasttext=False):
                 child, inner = inner, inner + 1
             parent[child], branch[child] = node, side ^ fasttext
             weight[node] += weight[child]
+    return paths_from_root(parent, branch)
+
+
+def paths_from_root(const int64_t[::1] parent, const uint8_t[::1] branch):
+    """`huffman_paths` for a tree that lists its words, then each inner node after its children."""
+    cdef Py_ssize_t node, leaf, child, root = parent.shape[0] - 1, words = root // 2 + 1
+    cdef int64_t[::1] depth = np.zeros(root + 1, np.int64)
     for node in range(root - 1, -1, -1):
         depth[node] = depth[parent[node]] + 1
 

@@ -3,11 +3,13 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from fastw2v._checks import optional_module
+from fastw2v._threads import usable_cores
 from fastw2v._types import Array
 
 T = TypeVar("T")
@@ -46,6 +48,20 @@ class Cluster:
             time.sleep(0.2)  # mpiexec drops output that it has not passed on yet
             self._comm.Abort(1)
             raise
+
+    def warn_if_confined(self, workers: int) -> None:
+        """Open MPI binds each rank of a small job to one core, which may count as two."""
+        cores, present = usable_cores(), os.cpu_count() or 1
+        if (
+            self.size > 1
+            and cores <= 2
+            and cores < (present if workers == -1 else min(int(workers), present))
+        ):
+            warnings.warn(
+                f"rank {self.rank} may use only {cores} of this machine's {present} cores. With "
+                "Open MPI, add --bind-to none; with Slurm, --cpus-per-task.",
+                stacklevel=3,
+            )
 
     def agree(self, settings: dict[str, Any], advice: str = "Give every rank the same.") -> None:
         """Refuse to go on unless every rank has these settings."""

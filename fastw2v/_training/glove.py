@@ -33,14 +33,14 @@ def half_row(size: int) -> int:
 class Tiles:
     """A corpus's cells, shuffled. A tile below the diagonal is the mirror image of one above."""
 
-    def __init__(
-        self, counts: Cooccurrences, runs: Iterable[Encoded], x_max: float, seed: int, bar: Progress
-    ) -> None:
+    def __init__(self, counts: Cooccurrences, x_max: float, seed: int) -> None:
         self.counts, self.bands, self.x_max, self.seed = counts, counts.bands, x_max, seed
         self.spool: Spool[Array] = Spool(counts.memory // 2, "co-occurrences")
         self.places: dict[tuple[int, int], int] = {}
         self.cells = 0
-        for band, tiles in enumerate(counts.count(runs, self._cut, bar)):
+
+    def fill(self, runs: Iterable[Encoded], bar: Progress) -> None:
+        for band, tiles in enumerate(self.counts.count(runs, self._cut, bar)):
             for other, tile in enumerate(self.spool.record(tiles), band):
                 self.places[band, other] = len(self.places)
                 self.cells += len(tile) * (1 if band == other else 2)

@@ -1,11 +1,12 @@
 """The tree of hierarchical softmax. Each word carries its path as `point` and `code`."""
 
+import heapq
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastw2v._arrays import grown, split_rows
-from fastw2v._training._tables import huffman_paths
+from fastw2v._training._tables import huffman_paths, paths_from_root
 from fastw2v._types import Array
 
 
@@ -28,6 +29,30 @@ def build_tree(counts: Array, fasttext: bool = False) -> tuple[Array, Array]:
     if not len(counts):
         return np.empty(0, object), np.empty(0, object)
     return _per_word(*huffman_paths(counts, fasttext))
+
+
+class _Subtree(int):
+    """Compares by its count alone."""
+
+    node: int
+
+
+def heap_tree(counts: Array) -> tuple[Array, Array]:
+    """The Huffman tree whose ties fall as Python's heap leaves them, which is gensim's."""
+
+    def subtree(count: int, node: int) -> _Subtree:
+        (made := _Subtree(count)).node = node
+        return made
+
+    heap, words = [subtree(n, word) for word, n in enumerate(counts.tolist())], len(counts)
+    heapq.heapify(heap)
+    parents, branches = np.zeros(2 * words - 1, np.int64), np.zeros(2 * words - 1, np.uint8)
+    for node in range(words, 2 * words - 1):
+        first, second = heapq.heappop(heap), heapq.heappop(heap)
+        parents[first.node] = parents[second.node] = node
+        branches[second.node] = 1
+        heapq.heappush(heap, subtree(first + second, node))
+    return _per_word(*paths_from_root(parents, branches))
 
 
 def has_path(points: Array) -> Array:

@@ -1,16 +1,15 @@
 """Scores on word analogies and on human similarity ratings."""
 
 import logging
-import math
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from fastw2v._files import name_of, text_lines
+from fastw2v._files.locations import name_of, within
+from fastw2v._formats.questions import read_analogies, read_pairs
 from fastw2v._types import Array, File, Key
 from fastw2v._vectors import search
 from fastw2v._vectors.queries import Queries
@@ -45,11 +44,13 @@ class Evaluation(Queries):
         similarity_function: str = "most_similar",
         *,
         encoding: str = "utf-8",
+        member: str | None = None,
     ) -> tuple[float, list[dict[str, Any]]]:
-        """Accuracy on lines `a b c d` (a is to b as c is to d), under `: section` headings.
+        """Accuracy on lines `a b c d` (a is to b as c is to d), under any `: section` headings.
 
         Questions with an unknown word are skipped, or with `dummy4unknown` counted as wrong.
-        `similarity_function` is "most_similar" or "most_similar_cosmul".
+        `similarity_function` is "most_similar" or "most_similar_cosmul". `member` chooses
+        the file, if `analogies` is an archive of several.
 
         Returns
         -------
@@ -62,7 +63,10 @@ class Evaluation(Queries):
                 f"similarity_function must be one of {SOLVERS}, not {similarity_function!r}"
             )
         rows, fold = self._testable(restrict_vocab, case_insensitive)
-        sections = _read_analogies(analogies, encoding, fold)
+        sections = [
+            (name, [tuple(map(fold, question)) for question in questions])
+            for name, questions in read_analogies(within(analogies, member), encoding)
+        ]
         asked = {q: None for _, qs in sections for q in qs if all(map(rows.__contains__, q))}
         if not (asked or dummy4unknown):
             raise ValueError(f"every question in {name_of(analogies)} has a word that is unknown")
@@ -96,10 +100,14 @@ class Evaluation(Queries):
         restrict_vocab: int | None = 300000,
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
+        *,
+        member: str | None = None,
     ) -> tuple[Any, Any, float]:
         """Correlate cosines with the ratings in lines `word, word, rating`. `#` starts a comment.
 
-        Pairs with an unknown word are skipped, or with `dummy4unknown` given a cosine of 0.
+        Pairs with an unknown word are skipped, or with `dummy4unknown` given a cosine of 0. If
+        `delimiter` does not fit the file, a tab, a semicolon, a comma and spaces are tried.
+        `member` chooses the file, if `pairs` is an archive of several.
 
         Returns
         -------
@@ -112,7 +120,7 @@ class Evaluation(Queries):
         rows, fold = self._testable(restrict_vocab, case_insensitive)
         matrix = self._filled_matrix()
         ratings, cosines, total, unknown = [], [], 0, 0
-        for first, second, rating in _read_pairs(pairs, delimiter, encoding):
+        for first, second, rating in read_pairs(within(pairs, member), delimiter, encoding):
             a, b = rows.get(fold(first)), rows.get(fold(second))
             known = a is not None and b is not None
             total, unknown = total + 1, unknown + (not known)
@@ -122,7 +130,7 @@ class Evaluation(Queries):
         if len(ratings) < 2:
             raise ValueError(
                 f"{name_of(pairs)} has {total} pairs, {unknown} with unknown words, which leaves "
-                f"too few. Check delimiter={delimiter!r}, and that ratings use a decimal point."
+                "too few"
             )
         pearson, spearman = stats.pearsonr(ratings, cosines), stats.spearmanr(ratings, cosines)
         logger.info("%s: Pearson %.4f, Spearman %.4f", name_of(pairs), pearson[0], spearman[0])
@@ -141,54 +149,3 @@ def _guess(matrix: Array, given: Array, function: str) -> list[search.Ranking]:
             best.offer(units @ rows.T, start, terms, function == "most_similar_cosmul")
         rankings += best.ranked()
     return rankings
-
-
-def _warn_skipped(file: File, lines: list[int], expected: str) -> None:
-    if lines:
-        warnings.warn(
-            f"{name_of(file)}, line {lines[0]}: skipped this and {len(lines) - 1} more lines that "
-            f"are not {expected}",
-            stacklevel=4,
-        )
-
-
-def _read_analogies(
-    file: File, encoding: str, fold: Fold
-) -> list[tuple[str, list[tuple[Key, ...]]]]:
-    sections: list[tuple[str, list[tuple[Key, ...]]]] = []
-    skipped = []
-    for number, line in text_lines(file, encoding):
-        words = line.split()
-        if words[0] == ":":
-            sections.append((line.strip()[1:].strip(), []))
-        elif not sections:
-            raise ValueError(f"{name_of(file)}, line {number}: expected a ': section' line first")
-        elif len(words) == 4:
-            sections[-1][1].append(tuple(fold(line).split()))
-        else:
-            skipped.append(number)
-    if not sections:
-        raise ValueError(f"{name_of(file)} is empty")
-    _warn_skipped(file, skipped, "four words")
-    return sections
-
-
-def _unquoted(field: str) -> str:
-    field = field.strip()
-    return field[1:-1] if len(field) > 2 and field[0] == field[-1] == '"' else field
-
-
-def _read_pairs(file: File, delimiter: str, encoding: str) -> Iterator[tuple[str, str, float]]:
-    skipped = []
-    lines = [(number, line) for number, line in text_lines(file, encoding) if line[0] != "#"]
-    for number, line in lines:
-        try:
-            first, second, rating = map(_unquoted, line.strip().rstrip(delimiter).split(delimiter))
-            if not math.isfinite(float(rating)):
-                raise ValueError(rating)
-        except ValueError:
-            if number != lines[0][0] or any(map(str.isdigit, line.split(delimiter)[-1][:1])):
-                skipped.append(number)  # a first line without a rating names the columns
-        else:
-            yield first, second, float(rating)
-    _warn_skipped(file, skipped, f"two words and a rating, split by {delimiter!r}")

@@ -9,7 +9,8 @@ import numpy as np
 from fastw2v._arrays import grown
 from fastw2v._checks import whole_number
 from fastw2v._corpus.batches import grouper
-from fastw2v._files import is_url, local_path, writing
+from fastw2v._files.locations import local_path
+from fastw2v._files.writing import writing
 from fastw2v._formats._rows import format_rows
 from fastw2v._inputs import key_list, token_list
 from fastw2v._types import Array, Key, Location
@@ -74,8 +75,8 @@ class Exports(Evaluation):
         """
         matrix = self._filled_matrix()[: None if limit is None else whole_number("limit", limit, 1)]
         counts = grown(self._attributes().get("count", np.zeros(0, int)), len(matrix)).tolist()
-        if not is_url(folder := local_path(folder)):
-            os.makedirs(folder, exist_ok=True)
+        if (path := local_path(folder)) is not None:
+            os.makedirs(path, exist_ok=True)
         with (
             writing(f"{folder}/vectors.tsv") as vectors,
             writing(f"{folder}/metadata.tsv") as metadata,

@@ -1,5 +1,6 @@
 """The error for an unknown key, which suggests near spellings."""
 
+import re
 from collections.abc import Mapping
 from string import ascii_lowercase
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from fastw2v._types import Key
 
 LONGEST_WORD = 40
+# Controls, line and paragraph ends, changes of direction, and halves of characters.
+UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def near_spellings(word: Key, index: Mapping[Key, int]) -> list[Key]:
@@ -44,4 +47,4 @@ class UnknownKeyError(KeyError):
 
 def printable(key: Key) -> str:
     """The key as text, with escapes for what would move a cursor or break a line."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(key))
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(key))

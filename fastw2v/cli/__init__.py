@@ -1,6 +1,7 @@
 """The `fastw2v` command: train, query, evaluate, convert and draw word vectors."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -8,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from fastw2v._advice import for_the_command
 from fastw2v._vectors.spelling import printable
 from fastw2v._version import __version__
 from fastw2v.cli import _classic, _commands, _train
@@ -16,16 +18,6 @@ MISTAKES = (
     *(OSError, EOFError, ValueError, TypeError, LookupError, RuntimeError),
     *(ImportError, MemoryError, ArithmeticError),
 )
-# The library's advice, and what it means on a command line.
-ADVICE = {
-    "with encoding=": "with --encoding",
-    "check encoding=": "check --encoding",
-    "needs binary=False": "should end in .txt",
-    "delimiter=": "--delimiter ",
-    "pass binary=False": "rename it to end in .txt",
-    "pass binary=True": "rename it to end in .bin",
-    ", or build_vocab has not been called": "",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,17 +47,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def _say(message: object) -> None:
-    text = str(message)
-    for python, shell in ADVICE.items():
-        text = text.replace(python, shell)
-    print(f"fastw2v: {printable(text)}", file=sys.stderr)
+    print(f"fastw2v: {printable(message)}", file=sys.stderr)
 
 
 def _report(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
     if isinstance(error, OSError) and error.filename is not None:
         _say(f"{error.filename}: {error.strerror}")
     elif isinstance(error, MISTAKES):
-        _say(str(error) or kind.__name__)
+        _say(for_the_command(error) or kind.__name__)
     elif isinstance(error, KeyboardInterrupt):
         _say("interrupted")
     else:
@@ -74,6 +63,10 @@ def _report(kind: type[BaseException], error: BaseException, traceback: Any) -> 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding is not ours to choose
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
     options = _parse(list(sys.argv[1:] if arguments is None else arguments))
     level = logging.INFO if getattr(options, "verbose", False) else logging.WARNING
     logging.basicConfig(format="fastw2v: %(message)s", level=level)

@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 import numpy as np
 
 from fastw2v._corpus.shares import TextFiles
-from fastw2v._files import text_lines, writing
+from fastw2v._files.writing import writing
+from fastw2v._formats.counts import read_counts
 from fastw2v._vectors.search import best_of_each, unit_rows
-from fastw2v.cli._models import check_outputs
+from fastw2v.cli._models import check_outputs, rescuing
 from fastw2v.cli._train import corpus_files
 from fastw2v.models import KeyedVectors, Word2Vec
 
@@ -38,16 +39,21 @@ def add_arguments(parser: ArgumentParser) -> None:
         text = f"{meaning} ({default})"
         add(f"-{flag}", type=type(default), default=default, metavar="N", help=text)
     add("--encoding", default="utf-8", help="of the corpus (utf-8)")
+    add("--member", metavar="NAME", help="the file to read, if the corpus is an archive of several")
     parser.set_defaults(run=run)
 
 
 def run(options: Namespace) -> None:
-    files = corpus_files([options.train])
+    files = corpus_files([options.train], options.member)
     if not (options.output or options.save_vocab):
         raise ValueError("give -output or -save-vocab, or nothing would be written")
     check_outputs([options.output, options.save_vocab], [*files, options.read_vocab])
     model = _trained(options, TextFiles(files, options.encoding, 0, 1))
-    wv = model.wv
+    with rescuing(model, options.output):
+        _write(options, model.wv)
+
+
+def _write(options: Namespace, wv: KeyedVectors) -> None:
     if options.save_vocab:
         _write_column(options.save_vocab, wv, wv.expandos["count"].tolist())
     if options.output and options.classes > 0:
@@ -73,7 +79,10 @@ def _trained(options: Namespace, corpus: TextFiles) -> Word2Vec:
         },
     )
     if options.read_vocab:
-        counts = _read_counts(options.read_vocab, options.encoding)
+        counts = {
+            word.strip(" \t"): n for word, n in read_counts(options.read_vocab, options.encoding)
+        }
+        counts.pop("</s>", None)  # word2vec.c's line ends
         _, sentences = model.scan_vocab(corpus)  # those counts leave out the rare words
         model.build_vocab_from_freq(counts)
         if options.output:
@@ -81,18 +90,6 @@ def _trained(options: Namespace, corpus: TextFiles) -> Word2Vec:
     elif not options.output:
         model.build_vocab(corpus)
     return model
-
-
-def _read_counts(path: str, encoding: str) -> dict[str, int]:
-    counts = {}
-    for number, line in text_lines(path, encoding):
-        match line.split():
-            case [word, count] if count.isdecimal():
-                counts[word] = int(count)
-            case _:
-                raise ValueError(f"{path}, line {number}: expected a word and its count")
-    counts.pop("</s>", None)  # word2vec.c's line ends
-    return counts
 
 
 def _write_column(path: str, wv: KeyedVectors, values: list[int]) -> None:

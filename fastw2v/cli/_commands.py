@@ -6,7 +6,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from fastw2v._checks import optional_module, whole_number
-from fastw2v._files import format_suffix, name_of, text_blocks, writing
+from fastw2v._files.locations import format_suffix, name_of, within
+from fastw2v._files.text import text_blocks
+from fastw2v._files.writing import writing
+from fastw2v._formats.questions import holds_analogies
 from fastw2v._types import Key
 from fastw2v._vectors.spelling import printable
 from fastw2v.cli import _models
@@ -26,7 +29,7 @@ def _keys(wv: KeyedVectors, words: Iterable[str]) -> list[Key]:
 
 def similar(options: Namespace) -> None:
     """Print the words nearest to the sum of some words."""
-    wv = _models.load_vectors(options)
+    wv = _models.vectors_of(_models.load_given(options))
     positive, negative = _keys(wv, options.words), _keys(wv, options.negative)
     for word, score in wv.most_similar(
         positive, negative, topn=whole_number("--topn", options.topn, 1)
@@ -44,13 +47,13 @@ def _similar_arguments(parser: ArgumentParser) -> None:
 
 def evaluate(options: Namespace) -> None:
     """Score a model on analogy questions or on rated word pairs."""
-    wv = _models.load_vectors(options)
+    wv = _models.vectors_of(_models.load_given(options))
+    delimiter = options.delimiter.replace(r"\t", "\t")
     shared = {"restrict_vocab": options.restrict_vocab, "encoding": options.encoding}
-    for file in options.files:
+    for file in (within(file, options.test_member) for file in options.files):
         text = io.StringIO("".join(text_blocks(file, options.encoding)))  # it may be a pipe
         text.name = file = name_of(file)
-        if not text.getvalue().lstrip().startswith(":"):
-            delimiter = options.delimiter.replace(r"\t", "\t")
+        if not holds_analogies(text.getvalue(), delimiter):
             pearson, spearman, unknown = wv.evaluate_word_pairs(text, delimiter, **shared)
             _print_row(file, "Pearson", float(pearson[0]))
             _print_row(file, "Spearman", float(spearman[0]))
@@ -66,18 +69,17 @@ def evaluate(options: Namespace) -> None:
 def _evaluate_arguments(parser: ArgumentParser) -> None:
     _models.add_model_arguments(parser)
     add = parser.add_argument
-    add(
-        "files", nargs="+", metavar="FILE", help="analogies, which start with ': section', or pairs"
-    )
+    add("files", nargs="+", metavar="FILE", help="analogy questions, or rated pairs")
+    add("--test-member", metavar="NAME", help="the file to read, if FILE is an archive of several")
     add("--restrict-vocab", type=int, default=300000, metavar="N", help="use the first N words")
-    add("--delimiter", default="\t", help="between the fields of a pair (a tab)")
+    add("--delimiter", default="\t", help="between a pair's fields, if it is an unusual one")
 
 
 def convert(options: Namespace) -> None:
     """Write a model in another format."""
     _models.format_of(options.output)
     _models.check_outputs([options.output], [options.model])
-    model = _models.load(options.model, options.encoding)
+    model = _models.load_given(options)
     _models.save(_models.vectors_of(model) if options.vectors_only else model, options.output)
 
 
@@ -90,7 +92,7 @@ def _convert_arguments(parser: ArgumentParser) -> None:
 
 def info(options: Namespace) -> None:
     """Describe a model."""
-    model = _models.load(options.model, options.encoding)
+    model = _models.load_given(options)
     wv = _models.vectors_of(model)
     facts = {"class": type(model).__name__, "words": len(wv), "vector_size": wv.vectors.shape[1]}
     for name in *SETTINGS, "corpus_count", "corpus_total_words":
@@ -109,7 +111,7 @@ def plot(options: Namespace) -> None:
     if options.loss == bool(options.words or options.pair):
         raise ValueError("give either words and pairs to draw, or --loss")
     _models.check_outputs([options.output], [options.model])
-    model = _models.load(options.model, options.encoding)
+    model = _models.load_given(options)
     if options.loss:
         if not hasattr(model, "plot_loss"):
             raise ValueError("this file has only vectors; a .model file from train has the loss")

@@ -10,7 +10,7 @@ from typing import Any
 from fastw2v._checks import given, optional_module
 from fastw2v._corpus.corpus import Transformed
 from fastw2v._corpus.shares import TextFiles
-from fastw2v._files import is_url, local_path
+from fastw2v._files.locations import local_path, within
 from fastw2v._training.cluster import Cluster
 from fastw2v.cli import _models
 from fastw2v.models import FastText, FastTextKeyedVectors, GloVe, Word2Vec
@@ -71,6 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--model", choices=MODELS, help="default: that of --pretrained, or word2vec")
     add("--tokenize", choices=TOKENIZERS, default="whitespace", help="default: whitespace")
     add("--encoding", default="utf-8", help="of the corpus (default: utf-8)")
+    add("--member", metavar="NAME", help="the file to read, if CORPUS is an archive of several")
     add("--workers", type=int, default=-1, metavar="N", help="threads (default: all cores)")
     add("--pretrained", metavar="MODEL", help="start from these vectors")
     add("--freeze", action="store_true", help="and leave them as they are")
@@ -91,19 +92,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "It also takes word2vec.c's flags: see `fastw2v train -train FILE --help`."
 
 
-def corpus_files(names: list[str]) -> list[Any]:
+def corpus_files(names: list[str], member: str | None) -> list[Any]:
     """The files to read, each known to exist. A directory stands for its files."""
     files: list[Any] = []
     for name in names:
-        if name == "-" or is_url(name):
+        if name == "-" or (path := local_path(name)) is None:
             files.append(sys.stdin.buffer if name == "-" else name)
-        elif os.path.isdir(path := local_path(name)):
+        elif os.path.isdir(path):
             files += PathLineSentences(path).input_files
         elif os.path.exists(path):
             files.append(path)
         else:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    return files
+    return [within(file, member) for file in files]
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
@@ -133,7 +134,10 @@ def run(options: Namespace) -> None:
     """Train a model on text files."""
     comm = optional_module("mpi4py.MPI", "mpi").COMM_WORLD if options.mpi else None
     with (cluster := Cluster(comm)).all_or_none():
-        form, files = _models.format_of(options.output), corpus_files(options.corpus)
+        form, files = (
+            _models.format_of(options.output),
+            corpus_files(options.corpus, options.member),
+        )
         start = _models.load(options.pretrained) if options.pretrained else None
         options.model = options.model or _kind_of(start)
         settings, cls = _settings(options) | given(comm=comm), MODELS[options.model][0]
@@ -151,7 +155,8 @@ def run(options: Namespace) -> None:
         else:
             model = cls(corpus, **settings)
         if cluster.rank == 0:
-            _models.save(model, options.output)
+            with _models.rescuing(model, options.output):
+                _models.save(model, options.output)
             if (epochs := len(model.loss_history)) < model.epochs:
                 print(f"fastw2v: stopped after {epochs} of {model.epochs} epochs", file=sys.stderr)
 

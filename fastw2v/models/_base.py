@@ -9,6 +9,7 @@ import numpy as np
 from fastw2v._arrays import grown
 from fastw2v._checks import class_only
 from fastw2v._corpus.vocabulary import keep_probabilities, keep_thresholds
+from fastw2v._files.locations import within
 from fastw2v._formats.native import SaveLoad
 from fastw2v._training.cluster import Cluster
 from fastw2v._training.settings import Basics
@@ -129,10 +130,15 @@ class Model(SaveLoad):
     @class_only
     @classmethod
     def load(
-        cls: type[Loaded], fname: File, mmap: str | None = None, *, progress: bool | None = None
+        cls: type[Loaded],
+        fname: File,
+        mmap: str | None = None,
+        *,
+        member: str | None = None,
+        progress: bool | None = None,
     ) -> Loaded:
         """Open a saved model, which can go on training. See `SaveLoad.load`."""
-        return cast(Loaded, cls._load_one_of(cls._stock(), fname, mmap, progress))
+        return cast(Loaded, cls._load_one_of(cls._stock(), within(fname, member), mmap, progress))
 
     @classmethod
     def _stock(cls) -> Any:
@@ -154,6 +160,7 @@ class Model(SaveLoad):
         state = vars(self._stock()()) | {"lifecycle_events": []} | state
         dropped = "load", "load_fasttext_format", "cum_table"
         vars(self).update({name: value for name, value in state.items() if name not in dropped})
+        self._alignment = None
         if hasattr(self.wv, "index_to_key"):
             self._realign()
 

@@ -4,13 +4,14 @@ A checkpoint is an ordinary saved model with one more attribute, `resume_point`.
 numbers and rates depend only on its number, so nothing else is needed to repeat the rest exactly.
 """
 
-import os
 import zlib
 from typing import Any, cast
 
 import numpy as np
 
-from fastw2v._files import check_writable, is_location, is_url, local_path
+from fastw2v._corpus.corpus import Corpus, files_of
+from fastw2v._files.locations import local_path, regular_file
+from fastw2v._files.writing import check_distinct, check_writable
 from fastw2v._formats.native import SaveLoad, tensors_of
 from fastw2v._training.call import Call
 from fastw2v._training.cluster import Cluster, Disagreement
@@ -42,16 +43,19 @@ def fingerprint(model: Any, call: Call) -> dict[str, Any]:
 class Checkpoint:
     """With no path, it does nothing. Of several ranks, only the first touches the file."""
 
-    def __init__(self, path: Location | None, resume: bool, cluster: Cluster) -> None:
+    def __init__(
+        self, path: Location | None, resume: bool, cluster: Cluster, corpus: Corpus
+    ) -> None:
         self.path, self.resume, self.cluster = path, resume, cluster
         self.saved: Any = None
         if path is None:
             if resume:
                 raise ValueError("resume=True needs checkpoint=, the file to go on from")
-        elif not is_location(path) or is_url(local_path(path)):
+        elif local_path(path) is None:
             raise TypeError(f"checkpoint must be a local path, not {type(path).__name__} or a URL")
         elif cluster.rank == 0:
             check_writable(path)
+            check_distinct([path], files_of(corpus.sentences))
 
     def prepare(self, model: Any, call: Call) -> None:
         """Before anything changes: note which run this is, and refuse another run's file."""
@@ -64,7 +68,7 @@ class Checkpoint:
         self.run = fingerprint(model, call) | {"the number of ranks": self.cluster.size}
         self.run[START] = self._start(model)
         self.corpus = self._digests(model, call)
-        if self.resume and self.cluster.rank == 0 and os.path.exists(local_path(self.path)):
+        if self.resume and self.cluster.rank == 0 and regular_file(self.path):
             self.saved = SaveLoad.load(self.path, progress=call.progress)
         self.saved = self.cluster.leaders(self.saved)
         if self.saved is not None and (difference := self._difference(model, call)):
@@ -86,8 +90,9 @@ class Checkpoint:
     def _difference(self, model: Any, call: Call) -> str | None:
         if (point := getattr(self.saved, "resume_point", None)) is None:
             return "it is a saved model, but not a checkpoint"
+        defaults = model._stock()()._fingerprint()  # for settings that are newer than the file
         for name, value in self.run.items():
-            if (theirs := point["run"].get(name)) != value:
+            if (theirs := point["run"].get(name, defaults.get(name))) != value:
                 cause = "another corpus or model" if " " in name else "other settings"
                 return f"it is from {cause} ({name} is {theirs!r} there, and {value!r} here)"
         if point["corpus"] != self.corpus:

@@ -8,6 +8,8 @@ import numpy as np
 
 from fastw2v._checks import given, whole_number
 from fastw2v._corpus.vocabulary import RULE_DEFAULT, RULE_KEEP
+from fastw2v._formats.gensim_models import FASTTEXT_VECTORS, VECTORS
+from fastw2v._formats.native import rebuild
 from fastw2v._types import Key, Location, Sentences, TrimRule
 from fastw2v._vectors.plots import plot_losses
 from fastw2v.models._checkpoint import Checkpoint
@@ -75,7 +77,7 @@ class Creation(Trainer):
             # These are checked before the corpus is read.
             whole_number("epochs", self.epochs or 0, 1)
             callbacks = Hooks(callbacks).callbacks
-            Checkpoint(checkpoint, resume, cluster)
+            Checkpoint(checkpoint, resume, cluster, corpus)
             cluster.agree({n: getattr(self, n, None) for n in ("epochs", "alpha", "min_alpha")})
 
             source: dict[str, Any] = {"corpus_iterable": corpus}
@@ -113,7 +115,7 @@ class Creation(Trainer):
 
         Parameters
         ----------
-        pretrained : KeyedVectors or a model
+        pretrained : KeyedVectors or a model, ours or gensim's
             It is copied. All of its words are kept, however rare they are in the corpus.
         freeze : bool
             Train only the new words, and leave the pretrained vectors exactly as they are.
@@ -122,6 +124,9 @@ class Creation(Trainer):
             also gives its loss, `sg` and `window` as defaults.
         """
         wv = getattr(pretrained, "wv", pretrained)
+        if hasattr(wv, "index_to_key") and type(wv).__module__.startswith("gensim."):
+            kind = FASTTEXT_VECTORS if hasattr(wv, "vectors_ngrams") else VECTORS
+            wv = rebuild([kind], vars(wv) | {"expandos": {}})
         if not isinstance(wv, KeyedVectors):
             raise TypeError(
                 f"pretrained must be KeyedVectors or a model, not {type(wv).__name__}. Load a file "

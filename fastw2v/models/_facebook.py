@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastw2v._files import name_of, watched_reading
+from fastw2v._corpus.subwords import Ngrams
+from fastw2v._files.locations import name_of
+from fastw2v._files.reading import watched_reading
 from fastw2v._formats import facebook
 from fastw2v._formats.facebook import Arguments, Contents, read_facebook, write_facebook
 from fastw2v._training import tree
 from fastw2v._training.plan import MAX_SOFTMAX
+from fastw2v._training.settings import DEFAULT_NEGATIVE
 from fastw2v._types import Array, File
 
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ def load(
         if contents.output_rows is not None:
             model._fit_outputs()
             setattr(model, "syn1" if model.hs else "syn1neg", contents.output_rows)
+            model._tree_in_doubt = bool(model.hs)
             model._realign()
     except ValueError as error:
         raise ValueError(f"{name_of(file)} is damaged: {error}") from error
@@ -42,8 +46,8 @@ def _model_for(cls: "type[FastText]", contents: Contents, encoding: str) -> "Fas
     settings = {name: getattr(arguments, name) for name in COPIED}
     if arguments.loss == facebook.SOFTMAX and len(contents.words) <= MAX_SOFTMAX:
         settings |= {"softmax": True, "negative": 0}
-    elif arguments.loss != facebook.HS:
-        settings["negative"] = max(arguments.negative, 1)
+    else:
+        settings["negative"] = 0 if arguments.loss == facebook.HS else max(arguments.negative, 1)
     model = cls(
         vector_size=arguments.dim,
         sg=int(arguments.model == facebook.SKIP_GRAM),
@@ -58,6 +62,12 @@ def _model_for(cls: "type[FastText]", contents: Contents, encoding: str) -> "Fas
     wv._raw_keys = {k: w for k, w in zip(keys, contents.words, strict=True) if wv._spelling(k) != w}
     wv.vectors_vocab, wv.vectors_ngrams = contents.word_rows, contents.ngram_rows
     with np.errstate(all="ignore"):
+        if not contents.versioned and (end := wv.key_to_index.get("</s>")) is not None:
+            # It had n-grams then. Its own row takes them in, since it has none now.
+            rows = wv.vectors_ngrams[
+                Ngrams.of([b"</s>"], wv.min_n, wv.max_n, wv.bucket, None).buckets
+            ]
+            wv.vectors_vocab[end] = (wv.vectors_vocab[end] + rows.sum(0)) / (len(rows) + 1)
         wv.adjust_vectors()
     wv.expandos["count"] = contents.counts.copy()
     model._set_sampling(model._word_counts(), arguments.sample)
@@ -87,7 +97,7 @@ def save(model: "FastText", file: File, encoding: str, update_rate: int, word_ng
         window=settings.window,
         epochs=int(model.epochs),
         min_count=int(model.min_count or 0),
-        negative=settings.negative,
+        negative=settings.negative or DEFAULT_NEGATIVE,  # which the other losses ignore
         word_ngrams=word_ngrams,
         loss=facebook.HS if settings.hs else facebook.SOFTMAX if settings.softmax else facebook.NS,
         model=facebook.SKIP_GRAM if settings.sg else facebook.CBOW,

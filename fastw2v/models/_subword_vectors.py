@@ -7,7 +7,7 @@ Queries read `vectors`, and training changes the tables. `adjust_vectors` goes f
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -66,6 +66,21 @@ class SubwordVectors(KeyedVectors):
         derived = "_stamp", "_hashed", "buckets_word"
         return {name: v for name, v in super()._saved_state().items() if name not in derived}
 
+    @classmethod
+    def load_word2vec_format(cls, *arguments: Any, **options: Any) -> NoReturn:
+        """Refused, since those formats hold no n-grams."""
+        raise TypeError(
+            "word2vec's formats hold no n-grams. Use KeyedVectors.load_word2vec_format for the "
+            "words alone, or load_facebook_vectors for fastText's .bin file."
+        )
+
+    def init_post_load(self, fb_vectors: Array) -> None:
+        """Take both tables from fastText's input matrix: the words' rows, then the buckets."""
+        if len(fb_vectors) != len(self) + self.bucket:
+            raise ValueError(f"expected {len(self) + self.bucket} rows, not {len(fb_vectors)}")
+        self.vectors_vocab, self.vectors_ngrams = np.split(np.array(fb_vectors), [len(self)])
+        self.adjust_vectors()
+
     # Unknown words
 
     def __contains__(self, key: Key) -> bool:
@@ -105,11 +120,11 @@ class SubwordVectors(KeyedVectors):
         return Ngrams.of(list(map(self._spelling, keys)), self.min_n, self.max_n, self.bucket)
 
     def _ngrams(self) -> Ngrams:
-        before = self._stamp
-        self._stamp = list(self.index_to_key), self.min_n, self.max_n, self.bucket
+        before, stamp = self._stamp, (list(self.index_to_key), self.min_n, self.max_n, self.bucket)
         assigned = before is None and len(vars(self).get("buckets_word") or ()) == len(self)
-        if before != self._stamp and not assigned:
-            self._hashed = None
+        if before != stamp:
+            self._hashed, self._stamp = None, stamp  # in this order, for other threads
+        if before != stamp and not assigned:
             self.recalc_char_ngram_buckets()
         if (listed := vars(self).get("buckets_word")) is not None:
             return Ngrams.given(listed, self.bucket)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from fastw2v._advice import Advice, advised
 from fastw2v._checks import RENAMED_ARGUMENTS, real_number, refuse_arguments, whole_number
 from fastw2v._progress import Progress
 from fastw2v._training.call import Call, Outcome, Schedule, Tally
@@ -24,6 +25,7 @@ class Trainer(Vocabulary):
     compute_loss: bool
     train_count: int
     total_train_time: float
+    _tree_in_doubt = False  # whether `syn1` is from a file that does not say which tree it is for
 
     def train(
         self,
@@ -80,18 +82,24 @@ class Trainer(Vocabulary):
         refuse_arguments("train", [k for k in kwargs if k in RENAMED_ARGUMENTS or k in vars(self)])
         if kwargs:
             warnings.warn(f"train() ignores the unknown arguments {list(kwargs)}", stacklevel=2)
-        cluster, reused = self._cluster(), epochs != 1 or checkpoint is not None
+        cluster, reused = (
+            self._cluster(),
+            epochs != 1 or checkpoint is not None or self._tree_in_doubt,
+        )
         with (
             cluster.all_or_none(),
             self._open_corpus(corpus_iterable, corpus_file, encoding, reused) as corpus,
         ):
-            hooks, saver = Hooks(callbacks), Checkpoint(checkpoint, resume, cluster)
+            hooks, saver = Hooks(callbacks), Checkpoint(checkpoint, resume, cluster, corpus)
             schedule = self._make_schedule(epochs, start_alpha, total_examples, total_words)
             self._complete_schedule(schedule, end_alpha, corpus_file is not None)
             call = Call(corpus, schedule, cluster, self._shown(progress), report_delay)
+            if self._tree_in_doubt:
+                self._choose_tree(call)
             # This may refuse, so nothing has changed yet.
             plan = self._plan_training(schedule, compute_loss or hooks.need_exact_loss)
             saver.prepare(self, call)
+            cluster.warn_if_confined(self.workers)
             self._take_on(schedule)
             self.compute_loss, self.running_training_loss = compute_loss, 0.0
             try:
@@ -110,10 +118,9 @@ class Trainer(Vocabulary):
 
     def _make_schedule(self, epochs: Any, alpha: Any, examples: Any, words: Any) -> Schedule:
         if not len(self.wv):
-            raise RuntimeError(
-                f"the vocabulary is empty: no word occurs min_count={self.min_count} times in the "
-                "corpus, or build_vocab has not been called"
-            )
+            problem = f"the vocabulary is empty: no word occurs min_count={self.min_count} times."
+            advice = Advice("Lower that, or call build_vocab first.", "Lower --min-count.")
+            raise advised(RuntimeError(problem), advice)
         if not len(self.wv.vectors):
             raise RuntimeError("the vocabulary has no weights yet; call prepare_weights")
         if epochs is None:
@@ -128,6 +135,9 @@ class Trainer(Vocabulary):
 
     def _complete_schedule(self, schedule: Schedule, end_alpha: Any, from_file: bool) -> None:
         """Check and fill in what is particular to this kind of model."""
+        raise NotImplementedError
+
+    def _choose_tree(self, call: Call) -> None:
         raise NotImplementedError
 
     def _take_on(self, schedule: Schedule) -> None:

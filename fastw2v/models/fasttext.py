@@ -1,14 +1,22 @@
 """FastText (Bojanowski et al., 2017): word2vec whose words are made of character n-grams."""
 
+import logging
+from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from fastw2v._checks import deprecated
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH
 from fastw2v._corpus.subwords import Ngrams
 from fastw2v._corpus.vocabulary import Counts
+from fastw2v._files.locations import within
 from fastw2v._training import tree
+from fastw2v._training.call import Call
+from fastw2v._training.epochs import score_batches
 from fastw2v._training.plan import Arrays, checked_locks
 from fastw2v._training.settings import Settings
 from fastw2v._types import Array, File, Location, Sentences, TrimRule
@@ -26,6 +34,8 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
+
+logger = logging.getLogger(__name__)
 
 NGRAM_SETTINGS = ("min_n", "max_n", "bucket")
 
@@ -135,6 +145,17 @@ class FastText(Word2Vec):
             **keywords,
         )
 
+    @classmethod
+    def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":
+        """Deprecated: `load_facebook_model`."""
+        deprecated("load_fasttext_format", "load_facebook_model")
+        return load_facebook_model(model_file, encoding)
+
+    def load_binary_data(self, encoding: str = "utf8") -> None:
+        """Deprecated: become the model that `load_facebook_model(self.file_name)` returns."""
+        deprecated("load_binary_data", "load_facebook_model")
+        self.__setstate__(load_facebook_model(vars(self)["file_name"], encoding).__getstate__())
+
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
@@ -142,6 +163,29 @@ class FastText(Word2Vec):
         rows = {"syn0_vocab": vocab_size or len(self.wv), "syn0_ngrams": self.wv.bucket}
         tables = {name: count * self.vector_size * 4 for name, count in rows.items()}
         return super().estimate_memory(vocab_size, (report or {}) | tables)
+
+    def _choose_tree(self, call: Call) -> None:
+        """Keep a `.bin` file's `syn1` if, on fastText's tree or gensim's, it beats zeros."""
+        runs = call.corpus.rows(self.wv.key_to_index)
+        sample, _ = list(islice(runs, 1)), deque(runs, 0)  # the rest is kept for training
+
+        def fit() -> float:
+            settings = replace(self._settings(), negative=0)
+            own = score_batches(self._make_plan(settings, None, 1), sample).sum()
+            return float(sum(call.cluster.everyones(own)))
+
+        self._tree_in_doubt, loaded, usual = False, self.syn1, self._tree_paths()
+        self.syn1 = np.zeros_like(loaded)
+        blank, self.syn1 = fit(), loaded
+        if fit() >= blank:
+            return
+        self.wv.expandos.update(
+            zip(("point", "code"), tree.heap_tree(self._word_counts()), strict=True)
+        )
+        if fit() <= blank:
+            logger.warning("the loaded syn1 predicts worse than zeros, so it starts afresh")
+            self.wv.expandos.update(zip(("point", "code"), usual, strict=True))
+            self.syn1 = np.zeros_like(loaded)
 
     def _fingerprint(self) -> dict[str, Any]:
         return super()._fingerprint() | {name: getattr(self.wv, name) for name in NGRAM_SETTINGS}
@@ -199,20 +243,21 @@ def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[i
 
 
 def load_facebook_model(
-    path: File, encoding: str = "utf-8", *, progress: bool | None = None
+    path: File, encoding: str = "utf-8", *, member: str | None = None, progress: bool | None = None
 ) -> FastText:
     """Open fastText's `.bin` file as a model that can go on training.
 
     `encoding` is that of the text that it was trained on. Invalid bytes become backslash escapes.
+    `member` chooses the file, if `path` is a zip or tar archive of several.
     """
-    return _facebook.load(FastText, path, encoding, True, progress)
+    return _facebook.load(FastText, within(path, member), encoding, True, progress)
 
 
 def load_facebook_vectors(
-    path: File, encoding: str = "utf-8", *, progress: bool | None = None
+    path: File, encoding: str = "utf-8", *, member: str | None = None, progress: bool | None = None
 ) -> FastTextKeyedVectors:
     """As `load_facebook_model`, but without the output weights, which only training needs."""
-    return _facebook.load(FastText, path, encoding, False, progress).wv
+    return _facebook.load(FastText, within(path, member), encoding, False, progress).wv
 
 
 def save_facebook_model(

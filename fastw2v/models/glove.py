@@ -151,9 +151,10 @@ class GloVe(Creation):
             counter = self._counter(call.schedule.tokens)
             runs = call.corpus.rows(self.wv.key_to_index)
             seed = epoch_seed(settings.seed, self.train_count, 0)
-            with Progress("Counting pairs", "words", call.schedule.tokens, call.progress) as bar:
-                call.cache = counted, Tiles(counter, runs, settings.x_max, seed, bar)
+            call.cache = counted, Tiles(counter, settings.x_max, seed)
             call.corpus.callback(call.cache[1].spool.close)
+            with Progress("Counting pairs", "words", call.schedule.tokens, call.progress) as bar:
+                call.cache[1].fill(runs, bar)
         tiles: Tiles = call.cache[1]
         return tiles
 

@@ -1,16 +1,19 @@
 """Vectors that are looked up by key."""
 
-import warnings
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from fastw2v._arrays import grown, zeros
-from fastw2v._checks import real_number, whole_number
-from fastw2v._files import lacks_last_newline, watched_reading, writing
-from fastw2v._formats.word2vec_reader import VectorReader, read_counts
+from fastw2v._checks import Moved, deprecated, real_number, whole_number
+from fastw2v._files.locations import name_of, within
+from fastw2v._files.reading import watched_reading
+from fastw2v._files.writing import check_distinct, writing, writing_lines
+from fastw2v._formats.counts import counts_of
+from fastw2v._formats.word2vec_reader import VectorReader
 from fastw2v._formats.word2vec_writer import encode_keys, write_rows
 from fastw2v._inputs import key_list
 from fastw2v._types import Array, File, Key
@@ -26,6 +29,8 @@ __all__ = [
     "load_word2vec_format",
     "pseudorandom_weak_vector",
 ]
+
+logger = logging.getLogger(__name__)
 
 REAL = np.float32
 
@@ -54,6 +59,8 @@ class KeyedVectors(Exports):
         For each attribute, such as "count", an array with an entry a key.
     """
 
+    train = Moved("Word2Vec.from_pretrained(wv, sentences)", "needs a whole model")
+
     @classmethod
     def load_word2vec_format(
         cls: type[Loaded],
@@ -66,6 +73,7 @@ class KeyedVectors(Exports):
         datatype: Any = REAL,
         no_header: bool = False,
         *,
+        member: str | None = None,
         progress: bool | None = None,
     ) -> Loaded:
         """Read word2vec's text or binary format, GloVe's text or fastText's `.vec`.
@@ -81,12 +89,14 @@ class KeyedVectors(Exports):
             Read only this many rows.
         no_header : bool
             Take the first line as a vector even if it is two whole numbers.
+        member : str, optional
+            The file to read, if `fname` is a zip or tar archive of several.
         progress : bool, optional
             Show a bar. By default, a long job has one in a terminal or notebook.
         """
         limit = whole_number("limit", limit, 0) if limit else None
-        reader = VectorReader(fname, binary, encoding, unicode_errors)
-        with watched_reading("Loading", [fname], progress):
+        reader = VectorReader(within(fname, member), binary, encoding, unicode_errors)
+        with watched_reading("Loading", [reader.file], progress):
             keys, index, matrix = reader.read(no_header, limit, datatype)
         loaded = cls(matrix.shape[1], dtype=datatype)
         loaded.index_to_key, loaded.key_to_index, loaded.vectors = keys, index, matrix
@@ -94,7 +104,9 @@ class KeyedVectors(Exports):
         if fvocab is None:
             loaded.expandos["count"] = np.arange(len(keys), 0, -1, dtype=np.int64)
         else:
-            loaded.expandos["count"] = read_counts(fvocab, keys, encoding, unicode_errors)
+            loaded.expandos["count"] = np.array(
+                counts_of(keys, fvocab, encoding, unicode_errors), np.int64
+            )
         loaded._follow_keys()
         return loaded
 
@@ -137,14 +149,13 @@ class KeyedVectors(Exports):
             write_header or append,
         )
         total = len(keys) if total_vec is None else whole_number("total_vec", total_vec, len(keys))
+        check_distinct([fname, fvocab])
         with ExitStack() as files:
             if fvocab is not None:
                 counts = (str(value).encode() for value in values[order].tolist())
                 lines = (b"%b %b\n" % line for line in zip(keys, counts, strict=True))
-                files.enter_context(writing(fvocab, append)).write(b"".join(lines))
-            unfinished = append and not binary and lacks_last_newline(fname)
-            stream = files.enter_context(writing(fname, append))
-            stream.write(b"\n" * unfinished)
+                files.enter_context(writing_lines(fvocab, append)).write(b"".join(lines))
+            stream = files.enter_context((writing if binary else writing_lines)(fname, append))
             if write_header:
                 stream.write(b"%d %d\n" % (total, matrix.shape[1]))
             write_rows(stream, keys, matrix, order, binary)
@@ -156,13 +167,15 @@ class KeyedVectors(Exports):
         binary: bool = False,
         encoding: str = "utf8",
         unicode_errors: str = "strict",
+        *,
+        member: str | None = None,
     ) -> None:
         """Take a file's vectors for the keys known here, and set their lock factor to `lockf`."""
         lockf, matrix = real_number("lockf", lockf), self._filled_matrix()
         rows = {
             key if isinstance(key, str) else str(key): row for key, row in self.key_to_index.items()
         }
-        reader = VectorReader(fname, binary, encoding, unicode_errors, only=rows)
+        reader = VectorReader(within(fname, member), binary, encoding, unicode_errors, only=rows)
         keys, _, vectors = reader.read(False, None, matrix.dtype)
         if vectors.shape[1] != matrix.shape[1]:
             raise ValueError(
@@ -193,14 +206,36 @@ class KeyedVectors(Exports):
 
     def init_sims(self, replace: bool = False) -> None:
         """Deprecated: `fill_norms`, or with `replace` `unit_normalize_all`."""
-        warnings.warn(
-            "init_sims is not needed; use fill_norms() or unit_normalize_all()",
-            DeprecationWarning,
-            stacklevel=2,
-        )
+        deprecated("init_sims", "fill_norms() or unit_normalize_all()")
         if replace:
             self.unit_normalize_all()
         self.fill_norms()
+
+    def word_vec(self, *arguments: Any, **options: Any) -> Array:
+        """Deprecated: `get_vector`."""
+        deprecated("word_vec", "get_vector")
+        return self.get_vector(*arguments, **options)
+
+    def words_closer_than(self, word1: Key, word2: Key) -> list[Key]:
+        """Deprecated: `closer_than`."""
+        deprecated("words_closer_than", "closer_than")
+        return self.closer_than(word1, word2)
+
+    def similarity_unseen_docs(self, *arguments: Any, **options: Any) -> NoReturn:
+        """Refused, as in gensim, since only a Doc2Vec model can infer a document's vector."""
+        raise NotImplementedError("call similarity_unseen_docs on a Doc2Vec model")
+
+    @staticmethod
+    def log_accuracy(section: Mapping[str, Any]) -> None:
+        """Log the result for one `section` from `evaluate_word_analogies`."""
+        right, wrong = len(section["correct"]), len(section["incorrect"])
+        logger.info("%s: %d of %d", section["section"], right, right + wrong)
+
+    @staticmethod
+    def log_evaluate_word_pairs(pearson: Any, spearman: Any, oov: float, pairs: Any) -> None:
+        """Log the three results of `evaluate_word_pairs` for the file `pairs`."""
+        scores = pearson[0], spearman[0], oov
+        logger.info("%s: Pearson %.4f, Spearman %.4f, %.1f%% unknown", name_of(pairs), *scores)
 
 
 Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors

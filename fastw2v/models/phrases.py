@@ -19,6 +19,7 @@ from fastw2v._corpus.corpus import (
 )
 from fastw2v._corpus.phrase_counts import Candidate, PhraseCounts
 from fastw2v._corpus.phrase_tables import ReadOnlyCounts, Scores
+from fastw2v._files.locations import within
 from fastw2v._formats.native import SaveLoad
 from fastw2v._formats.values import imported, qualified_name
 from fastw2v._inputs import check_corpus, key_list, plain, token_list, unpacked
@@ -156,10 +157,15 @@ class _Joiner(SaveLoad):
 
     @classmethod
     def load(
-        cls: type[Loaded], fname: File, mmap: str | None = None, *, progress: bool | None = None
+        cls: type[Loaded],
+        fname: File,
+        mmap: str | None = None,
+        *,
+        member: str | None = None,
+        progress: bool | None = None,
     ) -> Loaded:
         """Open a saved model, live or frozen. See `SaveLoad.load`."""
-        return cast(Loaded, cls._load_one_of(_Joiner, fname, mmap, progress))
+        return cast(Loaded, cls._load_one_of(_Joiner, within(fname, member), mmap, progress))
 
     def _saved_state(self) -> dict[str, Any]:
         # A function is saved by name, and is found again only if its module is imported.
@@ -274,9 +280,8 @@ class Phrases(_Joiner):
     def _table(self) -> dict[str, float] | None:
         # Scoring every pair pays only if many sentences follow before the counts change again.
         if self._exported is None:
-            self._counts.settle()
             self._joined += 1
-            if self._joined * PAIRS_A_SENTENCE < len(self._counts.pairs):
+            if self._joined * PAIRS_A_SENTENCE < len(self._counts):
                 return None
         return self._phrases()
 

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fastw2v._checks import Moved, refuse_arguments, whole_number
+from fastw2v._checks import Moved, deprecated, refuse_arguments, whole_number
 from fastw2v._corpus.batches import batches
 from fastw2v._corpus.corpus import choose_sentences
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
@@ -17,7 +17,7 @@ from fastw2v._training.epochs import score_batches
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
 from fastw2v.models._engine import Engine
-from fastw2v.models.keyedvectors import KeyedVectors
+from fastw2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
 
 __all__ = [
     "FAST_VERSION",
@@ -216,6 +216,17 @@ class Word2Vec(Engine):
         chances /= chances.sum()
         best = best_of(chances, topn) if topn > 0 else []
         return [(self.wv.index_to_key[row], chances[row]) for row, _ in best]
+
+    def seeded_vector(self, seed_string: str, vector_size: int) -> Array:
+        """Deprecated: `keyedvectors.pseudorandom_weak_vector`."""
+        deprecated("seeded_vector", "keyedvectors.pseudorandom_weak_vector")
+        return pseudorandom_weak_vector(vector_size, seed_string, self.hashfxn)
+
+    def add_null_word(self) -> None:
+        """Add the key "\\0" to the vocabulary, before its weights are made."""
+        if "\0" not in self.wv.key_to_index:
+            self._set_words([*self.wv.index_to_key, "\0"])
+        self.wv.set_vecattr("\0", "count", 1)
 
     def init_sims(self, replace: bool = False) -> None:
         """Deprecated: see `KeyedVectors.init_sims`."""
