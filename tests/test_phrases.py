@@ -1,8 +1,11 @@
 import copy
 import pickle
+import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -209,3 +212,36 @@ def test_gensims_saved_models(tmp_path):
 def test_mistakes(action, error, words):
     with pytest.raises(error, match=words):
         action()
+
+
+def random_text(sentences, seed=0):
+    words = np.random.default_rng(seed).zipf(1.3, (sentences, 8)) % 5000
+    return [[f"w{word}" if word % 7 else "of" for word in row] for row in words.tolist()]
+
+
+def test_threads_that_read_never_change_a_model():
+    text, usual = random_text(3000), sys.getswitchinterval()
+    expected = Phrases(text * 2).vocab
+    sys.setswitchinterval(1e-6)
+    try:
+        for _ in range(10):
+            (model := Phrases(text)).add_vocab(text)
+            with ThreadPoolExecutor(8) as pool:
+                list(pool.map(model.__getitem__, text[:8]))
+            assert model.vocab == expected
+    finally:
+        sys.setswitchinterval(usual)
+
+
+def test_adding_and_joining_in_turn_seldom_copies_the_counts(monkeypatch):
+    settings = {"min_count": 1, "threshold": 1, "connector_words": ["of"]}
+    text, more = random_text(20_000), random_text(100, seed=1)
+    model, merges, merge = Phrases(text, **settings), [], phrase_counts.merge_counts
+    monkeypatch.setattr(phrase_counts, "merge_counts", lambda *a: merges.append(1) or merge(*a))
+    for sentence in more:
+        model.add_vocab([sentence])
+        joined = list(model.analyze_sentence(sentence))
+    assert len(merges) < 5
+    whole = Phrases(text + more, **settings)
+    assert joined == list(whole.analyze_sentence(more[-1])) and str(model) == str(whole)
+    assert model.vocab == whole.vocab

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from fastw2v._types import Array, Key
 
 LOW = (1 << 32) - 1
 BUFFER = 1 << 24  # the fewest pairs that are sorted and merged at once
+RECENT = 1 / 64  # as a share of all pairs, the most that a dict holds until the next merge
 COPIED = ("pairs", "pair_counts", "floor", "repeats")
 
 Candidate = tuple[list[str], int, int, int]  # its words; the counts of the first, last and pair
@@ -32,9 +34,12 @@ class PhraseCounts:
         self.floor = 1  # entries that were rarer than this have been dropped
         self.repeats: dict[str, list[int]] = {}  # counts from gensim that were taken more than once
         self._connects = np.zeros(0, np.uint8)
-        self._waiting: list[Array] = []
+        self._waiting: list[tuple[Array, Array]] = []  # runs of ids, and their pairs
         self._held = 0
+        self._recent: Counter[int] = Counter()  # counts that are not yet in `pair_counts`
         self._size: int | None = None
+        self._adding = False
+        self._lock = RLock()  # readers fold in the waiting counts, and may be in several threads
 
     def ids_of(self, tokens: list[Key]) -> Array:
         for token in tokens:
@@ -49,35 +54,76 @@ class PhraseCounts:
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """If the block fails, undo its counts. New ids stay, and count nothing."""
-        state, counts, waiting = dict(vars(self)), self.word_counts.copy(), len(self._waiting)
-        try:
-            yield
-        except BaseException:
-            vars(self).update(state, word_counts=counts, _connects=self._connects)
-            del self._waiting[waiting:]
-            self.ids_of([])
-            raise
+        with self._lock:
+            state, waiting = dict(vars(self)), len(self._waiting)
+            self._adding = True  # so the counts are replaced, and never edited
+            try:
+                yield
+            except BaseException:
+                vars(self).update(state, _connects=self._connects)
+                del self._waiting[waiting:]
+                self.ids_of([])
+                raise
+            self._adding = state["_adding"]
 
     def add(self, run: Encoded) -> int:
         """Count some sentences, and return their number of tokens."""
-        tally(run.ids, self.word_counts)
-        self._waiting.append(self.heads.list_pairs(*run, self._connects))
-        self._held += len(run.ids) + 16  # for each array's own size
+        words = run.ids[self._connects[run.ids] == 0] if self.connectors else run.ids
+        self._waiting.append((words, self.heads.list_pairs(*run, self._connects)))
+        self._held += len(run.ids) + 32  # for the arrays' own size
         if self._held > max(BUFFER, len(self.pairs)):
             self.settle()
         return len(run.ids)
 
     def settle(self) -> None:
-        """Merge the waiting pairs in. Sorting beats a hash table, which would miss the cache."""
-        if not self._waiting:
-            return
-        more = np.concatenate(self._waiting)
-        more.sort()
-        self.pairs, self.pair_counts = merge_counts(self.pairs, self.pair_counts, more)
-        self._waiting, self._held, self._size = [], 0, None
-        self.word_counts[self._connects.view(bool)] = 0
-        if len(self) > self.cap:
-            self._prune()
+        """Merge all pairs in. Sorting beats a hash table, which would miss the cache."""
+        with self._lock:
+            if not (self._waiting or self._recent):
+                return
+            word_counts = self.word_counts.copy()
+            for words, _ in self._waiting:
+                tally(words, word_counts)
+            recent = np.fromiter(self._recent.elements(), np.uint64)
+            more = np.concatenate([recent, *(pairs for _, pairs in self._waiting)])
+            more.sort()
+            self.pairs, self.pair_counts = merge_counts(self.pairs, self.pair_counts, more)
+            self.word_counts, self._size = word_counts, None
+            self._waiting, self._held, self._recent = [], 0, Counter()
+            if len(self) > self.cap:
+                self._prune()
+
+    def _catch_up(self) -> int:
+        """Count what is waiting, in a time that does not grow with the model. Returns the size."""
+        with self._lock:
+            if self._waiting:
+                many = self._held + len(self._recent) > RECENT * len(self.pairs)
+                if (
+                    many
+                    or self._adding
+                    or self._size is None
+                    or self._size + 2 * self._held > self.cap
+                ):
+                    self.settle()
+                else:
+                    self._size += sum(self._count_recent(*run) for run in self._waiting)
+                    self._waiting, self._held = [], 0
+            if self._size is None:
+                repeats = sum(map(len, self.repeats.values()))
+                self._size = int(np.count_nonzero(self.word_counts)) + len(self.pairs) - repeats
+            return self._size
+
+    def _count_recent(self, words: Array, pairs: Array) -> int:
+        """Returns how many of the words and pairs are new."""
+        new = len(set(words[self.word_counts[words] == 0].tolist()))
+        new += sum(not self._count_of(pair) for pair in set(pairs.tolist()))
+        tally(words, self.word_counts)
+        self._recent.update(pairs.tolist())
+        return new
+
+    def _count_of(self, pair: int) -> int:
+        place = self.pairs.searchsorted(key := np.uint64(pair))
+        merged = place < len(self.pairs) and self.pairs[place] == key
+        return self._recent[pair] + (int(self.pair_counts[place]) if merged else 0)
 
     def _prune(self) -> None:
         every = np.concatenate([self.word_counts, self.pair_counts])
@@ -88,11 +134,7 @@ class PhraseCounts:
         self.floor, self.repeats, self._size = max(self.floor, floor), {}, None
 
     def __len__(self) -> int:
-        self.settle()
-        if self._size is None:
-            repeats = sum(map(len, self.repeats.values()))
-            self._size = int(np.count_nonzero(self.word_counts)) + len(self.pairs) - repeats
-        return self._size
+        return self._catch_up()
 
     def candidates(self, least: float) -> Iterator[Candidate]:
         """Each pair that was seen `least` times."""
@@ -108,18 +150,20 @@ class PhraseCounts:
                 parts.append(words[connector])
             yield [words[head], *reversed(parts)], word_counts[head], word_counts[pair & LOW], count
 
-    def spelt(self, phrase: str, delimiter: str) -> Iterator[Candidate]:
+    def spelt(self, phrase: str, delimiter: str) -> list[Candidate]:
         """Each pair that was seen, and has this spelling."""
-        self.settle()
-        for parts in self._readings(phrase, delimiter, self.index):
-            head = first = self.index[parts[0]]
-            last = self.index[parts[-1]]
-            for connector in parts[1:-1]:
-                head = self.heads.get(head << 32 | self.index.get(connector, LOW), LOW)
-            place = self.pairs.searchsorted(pair := np.uint64(head << 32 | last))
-            if place < len(self.pairs) and self.pairs[place] == pair:
-                first_count, last_count = self.word_counts[[first, last]].tolist()
-                yield parts, first_count, last_count, int(self.pair_counts[place])
+        found = []
+        with self._lock:
+            self._catch_up()
+            for parts in self._readings(phrase, delimiter, self.index):
+                head = first = self.index[parts[0]]
+                last = self.index[parts[-1]]
+                for connector in parts[1:-1]:
+                    head = self.heads.get(head << 32 | self.index.get(connector, LOW), LOW)
+                if count := self._count_of(head << 32 | last):
+                    first_count, last_count = self.word_counts[[first, last]].tolist()
+                    found.append((parts, first_count, last_count, count))
+        return found
 
     def _readings(self, phrase: str, delimiter: str, known: Container[str]) -> Iterator[list[str]]:
         """Each way to read a spelling as two known words with connectors between them."""
