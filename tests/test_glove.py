@@ -1,10 +1,11 @@
 import copy
+import threading
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same_vectors, built, hooks, separation, small, topics
+from support import assert_same_vectors, built, hooks, interrupt, separation, small, topics
 
 from fastw2v import GloVe
 from fastw2v._corpus import cooccurrence
@@ -141,3 +142,10 @@ def test_mistakes():
         model.train(topics(), epochs=1, end_alpha=0)
     with pytest.raises(RuntimeError, match="no tokens"):
         model.train([], epochs=1)
+
+
+def test_ctrl_c_stops_the_counting_of_a_huge_window():
+    corpus = [np.arange(500_000) % 7]  # minutes of work
+    model, threads = built(corpus, cls=GloVe, window=10**6), threading.active_count()
+    counting = lambda: threading.active_count() > threads + 1  # noqa: E731
+    assert interrupt(lambda: model.train(corpus, epochs=1), once=counting) < 5

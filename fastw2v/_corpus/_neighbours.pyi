@@ -1,6 +1,7 @@
 from fastw2v._types import Array
 
 class Concordance:
+    stopped: bool
     def __init__(self, ids: Array, ends: Array, words: int) -> None: ...
     @property
     def tokens(self) -> int: ...

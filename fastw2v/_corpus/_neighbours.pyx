@@ -16,6 +16,7 @@ cdef class Concordance:
     cdef int64_t[::1] starts
     cdef Py_ssize_t longest       # sentence
     cdef readonly Py_ssize_t tokens
+    cdef public bint stopped      # makes every count return at once, unfinished
 
     def __init__(self, const int32_t[::1] ids, const int64_t[::1] ends, Py_ssize_t words):
         if ids.shape[0] + ends.shape[0] >= 0xFFFFFFFFU:
@@ -78,6 +79,8 @@ cdef class Concordance:
         cdef Py_ssize_t at, side, gap, found = 0
         cdef int32_t other
         for at in range(self.starts[word], self.starts[word + 1]):
+            if (<volatile bint*>&self.stopped)[0]:
+                break
             centre = &self.text[self.positions[at + 8]]
             prefetch(centre - 8)
             prefetch(centre + 8)

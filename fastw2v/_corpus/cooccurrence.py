@@ -81,8 +81,11 @@ class Cooccurrences:
             for part in _parts(runs, min(self.memory // 4 // TOKEN_BYTES, 1 << 30)):
                 concordance = Concordance(*part, self.words)
                 count = partial(concordance.count, bands=self.bands, window=self.window)
-                for _ in pieces.record(crew.stream(count, range(self.bands), 1)):
-                    bar.advance(len(part.ids) // self.bands)
+                try:
+                    for _ in pieces.record(crew.stream(count, range(self.bands), 1)):
+                        bar.advance(len(part.ids) // self.bands)
+                finally:
+                    concordance.stopped = True
                 self.read, self.kept = self.read + len(part.ids), self.kept + concordance.tokens
             yield from crew.stream(summed, range(self.bands), 1)
 
