@@ -114,3 +114,14 @@ def test_embedding_matrix():
     np.testing.assert_array_equal(
         subwords.embedding_matrix(["<pad>", "unseen"]), subwords[["", "unseen"]]
     )
+
+
+def test_labels_stay_within_the_given_axes():
+    from matplotlib.figure import Figure
+
+    wv = keyed([f"a_long_word_{n}" for n in range(150)], random_vectors(150).vectors)
+    axes = wv.plot(wv.index_to_key, ax=Figure().add_subplot())
+    axes.figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in axes.texts if label.get_text()]
+    assert len(boxes) == 150
+    assert all(axes.bbox.contains(*corner) for box in boxes for corner in box.corners())

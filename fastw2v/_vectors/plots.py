@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,8 @@ from fastw2v._vectors.spelling import printable
 
 MOST_POINTS = 500
 LONGEST_LABEL = 40
+SHRINK = 0.85  # of all labels, each time that they do not fit
+SMALLEST_FONT = 3
 GAP = 4  # typographic points between a dot's centre and its label
 DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
 
@@ -91,25 +92,37 @@ def _label(key: Key) -> str:
 
 
 def _spread_out(labels: list[Any], obstacles: Array, axes: Any) -> None:
-    """Move each label to the nearest place that is free of obstacles and of earlier labels."""
+    """Move each label to the nearest free place within the axes. If there is none, all shrink."""
     axes.figure.draw_without_rendering()
     scale = 72 / axes.figure.dpi
-    dots = axes.transData.transform(obstacles) * scale
-    low, high = axes.bbox.get_points() * scale
-    centres = np.vstack([dots, dots[: len(labels)]])  # the obstacles, then the labels
-    halves = np.full(centres.shape, GAP - 1.5)
-    for at, (label, dot) in enumerate(zip(labels, dots[: len(labels)], strict=True)):
-        half = label.get_window_extent().size * scale / 2 + 1
-        for step in count():
-            offsets = DIRECTIONS * (half + GAP + step * 5)
-            tried = dot + offsets
-            free = (abs(tried[:, None] - centres) >= half + halves).any(2).all(1)
-            inside = ((tried - half >= low) & (tried + half <= high)).all(1)
-            if (good := free & (inside | (step > 40))).any():
-                break
-        offset = offsets[good.argmax()]
-        label.xyann, centres[len(dots) + at], halves[len(dots) + at] = offset, dot + offset, half
-        if step:
-            edge = offset - np.sign(offset) * half
+    dots, bounds = axes.transData.transform(obstacles) * scale, axes.bbox.get_points() * scale
+    while True:
+        halves = np.array([label.get_window_extent().size * scale / 2 + 1 for label in labels])
+        centres, all_free = _places(halves, dots, *bounds)
+        if all_free or labels[-1].get_fontsize() * SHRINK < SMALLEST_FONT:
+            break
+        for label in labels:
+            label.set_fontsize(label.get_fontsize() * SHRINK)
+    for label, offset, half in zip(labels, centres - dots[: len(labels)], halves, strict=True):
+        label.xyann = offset
+        if (abs(offset) > half + GAP + 1).any():
+            edge = offset - np.sign(offset) * np.minimum(half, abs(offset))
             line = {"arrowstyle": "-", "color": "0.8", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", label.xy, edge, textcoords="offset points", arrowprops=line, zorder=0)
+
+
+def _places(sizes: Array, dots: Array, low: Array, high: Array) -> tuple[Array, bool]:
+    """Each label's centre, from half its size, and whether all are clear of dots and each other."""
+    centres = np.vstack([dots, dots[: len(sizes)]])  # the obstacles, then the labels
+    halves, all_free = np.full(centres.shape, GAP - 1.5), True
+    for at, half in enumerate(sizes):
+        for step in range(int((high - low).max() / 10) + 1):
+            tried = (dots[at] + DIRECTIONS * (half + GAP + step * 5)).clip(low + half, high - half)
+            free = (abs(tried[:, None] - centres) >= half + halves).any(2).all(1)
+            if free.any() and (2 * half <= high - low).all():
+                place = tried[free.argmax()]
+                break
+        else:
+            place, all_free = (dots[at] + (half[0] + GAP, 0)).clip(low + half, high - half), False
+        centres[len(dots) + at], halves[len(dots) + at] = place, half
+    return centres[len(dots) :], all_free
