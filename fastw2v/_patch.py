@@ -4,6 +4,7 @@ import functools
 import os
 import pickle
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -27,6 +28,8 @@ REPLACED = {
     ),
     "models.phrases": ("Phrases", "FrozenPhrases", "Phraser", "original_scorer", "npmi_scorer"),
 }
+# These subclass gensim's private parts and pickle their own arrays, so they are imported first.
+NEED_THE_ORIGINALS = ("compress_fasttext",)
 # Without one, the modules that stand in for it. Parents come first.
 MIRRORED = (
     *("", ".utils", ".matutils", ".scripts", ".scripts.glove2word2vec", ".models"),
@@ -78,6 +81,9 @@ def _stand_in() -> None:
 
 
 def _patch_installed() -> None:
+    for name in NEED_THE_ORIGINALS:
+        with suppress(ImportError):
+            import_module(name)
     # gensim's own modules keep their globals, so Doc2Vec keeps its base classes.
     real = {f"gensim.{path}": import_module(f"gensim.{path}") for path in REPLACED}
     for path, names in REPLACED.items():

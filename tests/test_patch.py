@@ -97,3 +97,19 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
     run_python(prelude + before, tmp_path)
     assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "2", "100", "refused"]
     assert run_python(prelude + '\n        check("during")', tmp_path) == "10\n"
+
+
+@pytest.mark.skipif(not find_spec("compress_fasttext"), reason="it is not installed")
+def test_compress_fasttext_takes_our_vectors(tmp_path):
+    code = """
+        import fastw2v, numpy as np, support
+        fastw2v.patch_gensim()
+        import compress_fasttext as compress
+        wv = support.small(support.topics(), fastw2v.FastText).wv
+        pruned = compress.prune_ft_freq(wv, pq=False)
+        assert pruned["unseen"].shape == (12,)
+        pruned.save("small")
+        loaded = compress.models.CompressedFastTextKeyedVectors.load("small")
+        print(loaded.most_similar("g0w0")[0][0][:2])
+    """
+    assert run_python(code, tmp_path) == "g0\n"
