@@ -230,12 +230,12 @@ def test_models_from_gensim_0_13_4_to_3_2(gensims_data):
 
 @pytest.mark.parametrize("spoilt", [False, True])
 def test_a_bins_tree_weights_are_kept_only_if_they_predict(spoilt):
-    model = small(topics(1000), FastText, sg=1, hs=1, negative=0, epochs=3)
+    model = small(topics(1000), FastText, sg=1, hs=1, epochs=3)
     if spoilt:
         model.syn1 = 3 * np.random.default_rng(0).normal(size=model.syn1.shape).astype("f")
     loaded = load_facebook_model(io.BytesIO(written(save_facebook_model, model)))
-    assert (loaded.hs, loaded.negative) == (1, 0)
     loaded.train(topics(), total_examples=300, epochs=1, start_alpha=0, end_alpha=0)
+    assert (loaded.hs, loaded.negative, hasattr(loaded, "syn1neg")) == (1, 0, False)
     np.testing.assert_array_equal(loaded.syn1, 0 * model.syn1 if spoilt else model.syn1)
 
 

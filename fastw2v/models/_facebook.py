@@ -12,7 +12,6 @@ from fastw2v._formats import facebook
 from fastw2v._formats.facebook import Arguments, Contents, read_facebook, write_facebook
 from fastw2v._training import tree
 from fastw2v._training.plan import MAX_SOFTMAX
-from fastw2v._training.settings import DEFAULT_NEGATIVE
 from fastw2v._types import Array, File
 
 if TYPE_CHECKING:
@@ -46,8 +45,8 @@ def _model_for(cls: "type[FastText]", contents: Contents, encoding: str) -> "Fas
     settings = {name: getattr(arguments, name) for name in COPIED}
     if arguments.loss == facebook.SOFTMAX and len(contents.words) <= MAX_SOFTMAX:
         settings |= {"softmax": True, "negative": 0}
-    else:
-        settings["negative"] = 0 if arguments.loss == facebook.HS else max(arguments.negative, 1)
+    elif arguments.loss != facebook.HS:
+        settings["negative"] = max(arguments.negative, 1)
     model = cls(
         vector_size=arguments.dim,
         sg=int(arguments.model == facebook.SKIP_GRAM),
@@ -97,7 +96,7 @@ def save(model: "FastText", file: File, encoding: str, update_rate: int, word_ng
         window=settings.window,
         epochs=int(model.epochs),
         min_count=int(model.min_count or 0),
-        negative=settings.negative or DEFAULT_NEGATIVE,  # which the other losses ignore
+        negative=settings.negative,
         word_ngrams=word_ngrams,
         loss=facebook.HS if settings.hs else facebook.SOFTMAX if settings.softmax else facebook.NS,
         model=facebook.SKIP_GRAM if settings.sg else facebook.CBOW,

@@ -3,7 +3,6 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -166,12 +165,13 @@ class FastText(Word2Vec):
 
     def _choose_tree(self, call: Call) -> None:
         """Keep a `.bin` file's `syn1` if, on fastText's tree or gensim's, it beats zeros."""
+        self.negative = 0  # every file has one, which fastText ignores under this loss
+        vars(self).pop("syn1neg", None)
         runs = call.corpus.rows(self.wv.key_to_index)
         sample, _ = list(islice(runs, 1)), deque(runs, 0)  # the rest is kept for training
 
         def fit() -> float:
-            settings = replace(self._settings(), negative=0)
-            own = score_batches(self._make_plan(settings, None, 1), sample).sum()
+            own = score_batches(self._make_plan(self._settings(), None, 1), sample).sum()
             return float(sum(call.cluster.everyones(own)))
 
         self._tree_in_doubt, loaded, usual = False, self.syn1, self._tree_paths()
