@@ -86,7 +86,7 @@ def read_pairs(file: File | Member, delimiter: str, encoding: str) -> list[tuple
     pairs: list[tuple[str, str, float]] = []
     skipped: list[int] = []
     for number, row in rows.items():
-        if len(row) > column and (rating := _rating(row[column])) is not None:
+        if len(row) > column and all(row[:2]) and (rating := _rating(row[column])) is not None:
             pairs.append((row[0], row[1], rating))
         elif any(row) and (pairs or len(row) <= column or row[column][:1].isdigit()):  # no header
             skipped.append(number)

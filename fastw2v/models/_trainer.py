@@ -94,7 +94,7 @@ class Trainer(Vocabulary):
             schedule = self._make_schedule(epochs, start_alpha, total_examples, total_words)
             self._complete_schedule(schedule, end_alpha, corpus_file is not None)
             call = Call(corpus, schedule, cluster, self._shown(progress), report_delay)
-            if self._tree_in_doubt and getattr(self, "hs", 0):
+            if self._tree_in_doubt and getattr(self, "hs", False):
                 self._choose_tree(call)
             # This may refuse, so nothing has changed yet.
             plan = self._plan_training(schedule, compute_loss or hooks.need_exact_loss)
