@@ -1,7 +1,6 @@
 """Allocating and dividing arrays."""
 
 import math
-import weakref
 from itertools import pairwise
 from typing import Any
 
@@ -50,8 +49,10 @@ def with_random_rows(old: Array, shape: tuple[int, int], seed: int | None) -> Ar
     return matrix
 
 
-# By the id of each array from `grown` that is alive and not outgrown: the buffer that it starts.
-_buffers: dict[int, Array] = {}
+class _Room(np.ndarray[Any, Any]):
+    """The base of an array from `grown`. Until that is outgrown, it has the whole buffer."""
+
+    buffer: Array | None = None
 
 
 def grown(array: Array, rows: int) -> Array:
@@ -61,14 +62,16 @@ def grown(array: Array, rows: int) -> Array:
     """
     if rows <= len(array):
         return array if rows == len(array) else array[:rows]
-    buffer = _buffers.pop(id(array), None)
-    if buffer is None or rows > len(buffer) or buffer.shape[1:] != array.shape[1:]:
+    room, buffer = array.base, None
+    if isinstance(room, _Room) and room.__array_interface__ == array.__array_interface__:
+        buffer, room.buffer = room.buffer, None
+    if buffer is None or rows > len(buffer):
         buffer = zeros((max(rows, len(array) * 9 // 8 + 1), *array.shape[1:]), array.dtype)
         buffer[: len(array)] = array
-    result = buffer[:rows]
-    _buffers[id(result)] = buffer
-    weakref.finalize(result, _buffers.pop, id(result), None)
-    return result
+    # NumPy skips the views between an array and its memory, but only those of the array's own type.
+    room = buffer.view(_Room)[:rows]
+    room.buffer = buffer
+    return room.view(np.ndarray)
 
 
 def split_rows(values: Array, starts: Array) -> Array:

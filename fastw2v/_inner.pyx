@@ -38,7 +38,7 @@ cdef struct Trainer:
     bint shrink_windows
     Py_ssize_t window
     Py_ssize_t negative
-    size_t share                 # the most contexts in one skip-gram block
+    size_t block_size            # the most contexts in one skip-gram block
     Py_ssize_t merge_every       # positions, on average
     Py_ssize_t measure_every     # stretches; a power of two
     const uint32_t* keep
@@ -205,11 +205,11 @@ cdef inline void skip_gram(
     cdef const float* locks = t.context_locks
     cdef size_t i, part
     while count and not t.stop[0]:
-        part = count if count <= t.share else min(t.share, (count + 1) // 2)
+        part = count if count <= t.block_size else min(t.block_size, (count + 1) // 2)
         # A row that is in a block n times takes n steps from one score, and overshoots.
         while part > 1 and is_crowded(t, centre, first, part):
             part = (part + 1) // 2
-        if t.subwords.starts and is_crowded(t, centre, first, min(count, t.share)):
+        if t.subwords.starts and is_crowded(t, centre, first, min(count, t.block_size)):
             release_all(&t.subwords)
         choose_inputs(t, centre, first, part)
         for i in range(part):

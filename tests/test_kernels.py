@@ -47,7 +47,7 @@ def run(kernels, plan, sentences, alpha, seed=5):
 
 def check_against_reference(kernels, model, sentences, alpha=1e-3, tolerance=0.02, share=16):
     """The kernel lets later rows of a block see earlier updates, which differs by order alpha."""
-    plan = plan_for(model, share=share)
+    plan = plan_for(model, block_size=share)
     reference = Reference(model, kernels.noise_words(plan, 5, 20000))
     before = {name: array.astype(np.float64) for name, array in weights(model).items()}
     reference.train(sentences, alpha, share)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import assert_same_vectors, python, run_command, separation, topics, write_lines
 
 from fastw2v import Word2Vec
-from fastw2v._corpus import shares
+from fastw2v._corpus import shards
 
 MPIEXEC = shutil.which("mpiexec", path=os.path.dirname(sys.executable)) or shutil.which("mpiexec")
 PRELUDE = """
@@ -159,16 +159,16 @@ def test_one_rank_is_the_same_as_no_mpi(job, tmp_path):
 def test_shares_cover_a_file_exactly_once(tmp_path_factory, text, size, encoding, reach):
     (path := tmp_path_factory.getbasetemp() / "shared").write_bytes(text.encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shares, "REACH", reach)
-        parts = [shares.TextFiles([path], encoding, rank, size) for rank in range(size)]
+        patch.setattr(shards, "REACH", reach)
+        parts = [shards.TextFiles([path], encoding, rank, size) for rank in range(size)]
         assert [word for part in parts for words in part for word in words] == text.split()
 
 
 def test_a_rank_reads_only_its_share_and_keeps_lines_whole(tmp_path):
     path = write_lines(tmp_path / "text", sentences := topics(1000))
-    parts = [list(shares.TextFiles([path], "utf-8", rank, 4)) for rank in range(4)]
+    parts = [list(shards.TextFiles([path], "utf-8", rank, 4)) for rank in range(4)]
     assert [words for part in parts for words in part] == sentences
-    with shares.Share(path, 2, 4) as share:
+    with shards.Shard(path, 2, 4) as share:
         assert len(share.read()) == pytest.approx(os.path.getsize(path) / 4, abs=60)
 
 

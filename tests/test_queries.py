@@ -105,7 +105,7 @@ def test_batches_equal_single_queries_across_blocks(wv, monkeypatch):
 
 @pytest.mark.parametrize("recast", [np.float32, np.float64, np.float16, np.asfortranarray])
 def test_large_matrices_of_any_type_are_searched_in_parts(wv, recast, monkeypatch):
-    monkeypatch.setattr(search, "SHARE", 100)
+    monkeypatch.setattr(search, "SMALLEST_PART", 100)
     wv.vectors = recast(wv.vectors * 300)
     expected = unit(wv.vectors) @ unit(wv["w0"])
     np.testing.assert_allclose(wv.most_similar(wv["w0"], topn=None), expected, atol=1e-6)
@@ -114,7 +114,7 @@ def test_large_matrices_of_any_type_are_searched_in_parts(wv, recast, monkeypatc
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_search_works_in_a_forked_child(wv, monkeypatch):
-    monkeypatch.setattr(search, "SHARE", 100)
+    monkeypatch.setattr(search, "SMALLEST_PART", 100)
     expected = wv.most_similar("w0")
     context = multiprocessing.get_context("fork")
     child = context.Process(target=lambda: sys.exit(wv.most_similar("w0") != expected), daemon=True)

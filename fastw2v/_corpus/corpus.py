@@ -14,7 +14,7 @@ from fastw2v._corpus import _tokens
 from fastw2v._corpus.batches import Encoded
 from fastw2v._corpus.lexicons import Convert, Lexicons, adding_to, resolve, rows_in
 from fastw2v._corpus.readers import LineSentence, PathLineSentences, Text8Corpus, TextReader
-from fastw2v._corpus.shares import TextFiles
+from fastw2v._corpus.shards import TextFiles
 from fastw2v._corpus.spool import Spool
 from fastw2v._corpus.vocabulary import Counts
 from fastw2v._files.locations import (

@@ -178,11 +178,11 @@ def plain_size(file: Any) -> int:
 
 @contextmanager
 def watched_reading(
-    label: str, files: Iterable[Any], progress: bool | None, shares: int = 1
+    label: str, files: Iterable[Any], progress: bool | None, shards: int = 1
 ) -> Iterator[None]:
-    """Show a bar for the bytes that are read meanwhile, from one share of these files."""
+    """Show a bar for the bytes that are read meanwhile, from one shard of these files."""
     sizes = list(map(plain_size, files))
-    with Progress(label, "B", sum(sizes) // shares if all(sizes) else None, progress) as bar:
+    with Progress(label, "B", sum(sizes) // shards if all(sizes) else None, progress) as bar:
         bar.callback(_bar.set, _bar.get())
         _bar.set(bar)
         yield

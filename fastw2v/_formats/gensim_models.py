@@ -14,8 +14,8 @@ from fastw2v._arrays import grown
 from fastw2v._files.kinds import Kind, wrong_kind
 from fastw2v._files.locations import Member, is_location, local_path, name_of, sibling, within
 from fastw2v._files.reading import Source, reading
-from fastw2v._formats.native import MALFORMED, SaveLoad, rebuild
 from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
+from fastw2v._formats.values import MALFORMED, Rebuild
 from fastw2v._types import Array, File
 
 MODEL = "fastw2v.models.word2vec:Word2Vec"
@@ -43,18 +43,18 @@ GENSIMS_OWN = re.compile(
     r"|numpy\.(ndarray|dtype|core\.multiarray\._reconstruct|random\._mt19937\.MT19937"
     r"|random\._pickle\.__(randomstate|bit_generator)_ctor)"
 )
-fallbacks: list[Callable[[str, Any], SaveLoad]] = []
+fallbacks: list[Callable[[str, Any], Any]] = []
 
 
 class OtherModel(Exception):
     pass
 
 
-def load_gensim(source: Source, mmap: Any) -> SaveLoad:
+def load_gensim(source: Source, mmap: Any, rebuild: Rebuild) -> Any:
     file, name, data = source.file, source.name, source.read()
     try:
         content, names = unpickle(data)
-        return _Importer(file, mmap).convert(content, "")
+        return _Importer(file, mmap, rebuild).convert(content, "")
     except OtherModel as error:
         if fallbacks and is_location(file) and all(map(GENSIMS_OWN.fullmatch, names)):
             return fallbacks[0](local_path(file) or str(file), mmap)
@@ -68,11 +68,10 @@ def load_gensim(source: Source, mmap: Any) -> SaveLoad:
 
 
 class _Importer:
-    def __init__(self, file: File | Member, mmap: Any) -> None:
-        self.file = file
-        self.mmap = mmap
+    def __init__(self, file: File | Member, mmap: Any, rebuild: Rebuild) -> None:
+        self.file, self.mmap, self.rebuild = file, mmap, rebuild
 
-    def convert(self, record: Any, stem: str) -> SaveLoad:
+    def convert(self, record: Any, stem: str) -> Any:
         state = self._attributes(record, stem)
         for attribute, kind in OTHER_MODELS.items():
             if attribute in state:
@@ -82,7 +81,7 @@ class _Importer:
         if "syn0_ngrams" in state or "ngrams" in state or {"vectors", "window"} <= state.keys():
             raise OtherModel("FastText (from before gensim 3.8) or Word2Vec (before 0.13.4)")
         if "phrasegrams" in state or {"vocab", "threshold"} <= state.keys():
-            return _phrases(state)
+            return _phrases(state, self.rebuild)
         if "bucket" in state or "vectors_ngrams" in state:
             return self._subword_vectors(state)
         if "index_to_key" in state or "index2word" in state:
@@ -124,7 +123,7 @@ class _Importer:
             except (*MALFORMED, EOFError, SyntaxError, TokenError) as error:
                 raise ValueError(f"its side file {source.name} is damaged ({error})") from error
 
-    def _model(self, state: dict[str, Any], stem: str) -> SaveLoad:
+    def _model(self, state: dict[str, Any], stem: str) -> Any:
         wv = self.convert(state.pop("wv"), f"{stem}.wv")
         for part in ("vocabulary", "trainables"):  # gensim 3
             if part in state:
@@ -137,9 +136,9 @@ class _Importer:
         if state.get("syn1neg") is not None:  # gensim's add_vectors leaves it short
             state["syn1neg"] = grown(state["syn1neg"], len(vars(wv)["index_to_key"]))
         state["random"] = np.random.RandomState(state.get("seed"))
-        return rebuild([FASTTEXT if "bucket" in vars(wv) else MODEL], state | {"wv": wv})
+        return self.rebuild([FASTTEXT if "bucket" in vars(wv) else MODEL], state | {"wv": wv})
 
-    def _subword_vectors(self, state: dict[str, Any]) -> SaveLoad:
+    def _subword_vectors(self, state: dict[str, Any]) -> Any:
         if state.get("compatible_hash") is not True or state.pop("hash2index", None):
             raise OtherModel("FastText (from before gensim 3.8, or with its old hash)")
         for name in "vectors_vocab_lockf", "vectors_ngrams_lockf":
@@ -149,9 +148,9 @@ class _Importer:
         wv: Any = self._vectors(state, FASTTEXT_VECTORS)
         if wv.vectors_ngrams is not None:
             wv.adjust_vectors()
-        return cast(SaveLoad, wv)
+        return wv
 
-    def _vectors(self, state: dict[str, Any], kind: str = VECTORS) -> SaveLoad:
+    def _vectors(self, state: dict[str, Any], kind: str = VECTORS) -> Any:
         if "vectors" not in state:
             raise ValueError("its vectors were left out, or it is from before gensim 0.13.4")
         if "index2word" in state:  # gensim 3
@@ -165,10 +164,10 @@ class _Importer:
         rows, size = state["vectors"].shape
         if rows not in (0, len(keys)):
             raise ValueError(f"it has {len(keys)} keys for {rows} vectors")
-        return rebuild([kind], state | {"index_to_key": list(keys), "vector_size": size})
+        return self.rebuild([kind], state | {"index_to_key": list(keys), "vector_size": size})
 
 
-def _phrases(state: dict[str, Any]) -> SaveLoad:
+def _phrases(state: dict[str, Any], rebuild: Rebuild) -> Any:
     scoring = state.pop("scoring", "default")
     if not isinstance(scoring, str):
         module, _, name = scoring.origin.rpartition(".")

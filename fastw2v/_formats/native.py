@@ -14,15 +14,15 @@ from fastw2v._files.kinds import Kind
 from fastw2v._files.locations import name_of, within
 from fastw2v._files.reading import reading, watched_reading
 from fastw2v._files.writing import writing
+from fastw2v._formats.gensim_models import load_gensim
 from fastw2v._formats.tensors import TensorReader, write_tensors
-from fastw2v._formats.values import STATE, Decoder, Encoder, imported, qualified_name
+from fastw2v._formats.values import MALFORMED, STATE, Decoder, Encoder, imported, qualified_name
 from fastw2v._types import Array, File
 from fastw2v._version import __version__
 
 logger = logging.getLogger("fastw2v.utils")
 
 FORMAT_VERSION = 2  # it adds kinds of value to version 1, so one reader serves both
-MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 Saved = TypeVar("Saved", bound="SaveLoad")
 
@@ -88,9 +88,7 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
             if source.kind is Kind.NATIVE:
                 loaded = _load_native(TensorReader(source), mmap)
             else:
-                from fastw2v._formats.gensim_models import load_gensim  # it imports this module
-
-                loaded = load_gensim(source, mmap)
+                loaded = load_gensim(source, mmap, rebuild)
         return cast(Saved, loaded)
 
     @classmethod

@@ -24,6 +24,7 @@ PLAIN = {type(None), bool, int, str}
 COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 MAPPINGS: dict[str, Any] = {"dict": dict, "Counter": Counter, "OrderedDict": OrderedDict}
 STATE = "state"  # the array that holds the JSON
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 RESERVED = {STATE, CHECKSUMS, "__metadata__"}
 
 Describe = Callable[[Any], tuple[list[str], dict[str, Any]] | None]

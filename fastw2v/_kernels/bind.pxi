@@ -47,7 +47,7 @@ cdef int bind(Trainer* t, plan, uint64_t seed) except -1:
     t.train_window = train_default_size if t.size == DEFAULT_SIZE else train_any_size
     t.skip_gram, t.cbow_mean = plan.settings.sg, plan.settings.cbow_mean
     t.window, t.shrink_windows = plan.settings.window, plan.settings.shrink_windows
-    t.negative, t.share = plan.settings.negative, min(plan.share, MAX_INPUTS)
+    t.negative, t.block_size = plan.settings.negative, min(plan.block_size, MAX_INPUTS)
     t.merge_every = plan.merge_every
     t.block.learn, t.measure_every = plan.learn, plan.measure_every
     point_at[uint32_t](&t.keep, plan.keep)

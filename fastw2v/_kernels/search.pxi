@@ -8,6 +8,8 @@ from fastw2v._kernels.simd cimport (
     v_sub, v_sums, vec,
 )
 
+import numpy as np
+
 
 cdef inline void measure_row(
     vec* dot, vec* square, const float* row, const float* query, Py_ssize_t size
@@ -60,22 +62,42 @@ cdef void replace_worst(
     scores[at], rows[at] = score, row
 
 
+cdef inline vec cosmul_at(
+    const float** cosines, size_t positive, size_t count, Py_ssize_t at, int tail
+) noexcept nogil:
+    """3CosMul (Levy and Goldberg, 2014). The first `positive` terms are the positive ones."""
+    cdef vec above = v_splat(1), below = v_splat(1), half = v_splat(0.5)
+    cdef size_t i
+    for i in range(positive):
+        above = v_mul(above, v_fma(load(cosines[i] + at, tail), half, half))
+    for i in range(positive, count):
+        below = v_mul(below, v_fma(load(cosines[i] + at, tail), half, half))
+    return v_div(above, v_add(below, v_splat(1e-6)))
+
+
+def cosmul(const float[:, ::1] cosines, size_t positive, float[::1] out):
+    """Combine a row of cosines for each term of a query."""
+    cdef size_t[::1] starts = np.empty(cosines.shape[0], np.uintp)
+    cdef Py_ssize_t i, at, count = min(out.shape[0], cosines.shape[1]), terms = starts.shape[0]
+    for i in range(terms if count else 0):
+        starts[i] = <size_t>&cosines[i, 0]
+    for at from 0 <= at < count by LANES:
+        i = min(count - at, LANES) % LANES
+        store(&out[at], cosmul_at(<const float**>&starts[0], min(positive, terms), terms, at, i), i)
+
+
 cdef struct Query:
-    const float* a  # NULL if `b` holds the scores themselves
-    const float* b
-    const float* c
+    const float* terms[3]  # b, c and a; or the scores themselves, and then NULL
     bint multiply
 
 
-cdef inline vec scores_at(const Query* query, Py_ssize_t at, int tail) noexcept nogil:
-    if query.a == NULL:
-        return load(query.b + at, tail)
-    cdef vec a = load(query.a + at, tail), b = load(query.b + at, tail)
-    cdef vec c = load(query.c + at, tail), half = v_splat(0.5)
-    if not query.multiply:
-        return v_sub(v_add(b, c), a)
-    a, b, c = v_fma(a, half, half), v_fma(b, half, half), v_fma(c, half, half)
-    return v_div(v_mul(b, c), v_add(a, v_splat(1e-6)))
+cdef inline vec scores_at(Query* query, Py_ssize_t at, int tail) noexcept nogil:
+    cdef vec b = load(query.terms[0] + at, tail)
+    if query.terms[1] == NULL:
+        return b
+    if query.multiply:
+        return cosmul_at(query.terms, 2, 3, at, tail)
+    return v_sub(v_add(b, load(query.terms[1] + at, tail)), load(query.terms[2] + at, tail))
 
 
 cdef void offer(
@@ -101,13 +123,13 @@ def keep_best(const float[:, ::1] scores, int64_t first_row, float[:, ::1] best,
     b + c - a or by 3CosMul. Of equal scores the earlier row stays. NaN never enters.
     """
     cdef bint plain = analogies is None
-    cdef Py_ssize_t i, queries = scores.shape[0] if plain else analogies.shape[0]
-    cdef Query query = Query(NULL, NULL, NULL, multiply)
+    cdef Py_ssize_t i, term, queries = scores.shape[0] if plain else analogies.shape[0]
+    cdef Query query
+    query.terms[1], query.multiply = NULL, multiply
     if not (queries == best.shape[0] == rows.shape[0] and best.shape[1] == rows.shape[1] > 0):
         raise ValueError("each query needs one heap")
     with nogil:
         for i in range(queries if scores.shape[1] else 0):
-            query.b = &scores[i if plain else analogies[i, 1], 0]
-            if not plain:
-                query.a, query.c = &scores[analogies[i, 0], 0], &scores[analogies[i, 2], 0]
+            for term in range(1 if plain else 3):
+                query.terms[term] = &scores[i if plain else analogies[i, (term + 1) % 3], 0]
             offer(query, scores.shape[1], first_row, &best[i, 0], &rows[i, 0], best.shape[1])

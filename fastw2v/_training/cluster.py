@@ -65,7 +65,7 @@ class Cluster:
 
     def agree(self, settings: dict[str, Any], advice: str = "Give every rank the same.") -> None:
         """Refuse to go on unless every rank has these settings."""
-        first, *others = self.everyones(settings)
+        first, *others = self.allgather(settings)
         for rank, theirs in enumerate(others, 1):
             for name in first | theirs:
                 if first.get(name) != theirs.get(name):
@@ -74,19 +74,19 @@ class Cluster:
                         f"{rank} has {theirs.get(name)!r}. {advice}"
                     )
 
-    def everyones(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         """Each rank's value, in rank order."""
         return [value] if self.size == 1 else cast(list[T], self._together().allgather(value))
 
-    def gathered(self, value: T) -> list[T]:
+    def gather(self, value: T) -> list[T]:
         """On rank 0, each rank's value. Elsewhere, nothing."""
         return [value] if self.size == 1 else self._together().gather(value) or []
 
-    def leaders(self, value: T) -> T:
+    def bcast(self, value: T) -> T:
         """Rank 0's value."""
         return value if self.size == 1 else cast(T, self._together().bcast(value))
 
-    def summed(self, array: Array) -> Array:
+    def allreduce(self, array: Array) -> Array:
         """Overwrite a contiguous array with the sum of all ranks' arrays, and return it."""
         _wait(self._comm.Iallreduce(self._mpi.IN_PLACE, array))
         return array

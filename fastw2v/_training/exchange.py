@@ -39,9 +39,9 @@ def next_chance(number: int, period: float, last: bool) -> float:
 class Replica:
     """One matrix: the rows that training can reach, busiest first, as they were last merged."""
 
-    def __init__(self, weights: sharing.Weights, cluster: Cluster) -> None:
+    def __init__(self, weights: sharing.Table, cluster: Cluster) -> None:
         self.array, self.cluster = weights.array, cluster
-        load = cluster.leaders(weights.load)  # unlike CPUs may round it differently
+        load = cluster.bcast(weights.load)  # unlike CPUs may round it differently
         self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
         self.longest = sharing.safe_periods(load[self.rows]) / CAUTION
         self.base = self.array[self.rows]
@@ -60,9 +60,9 @@ class Replica:
         rows, base = self.rows[block], self.base[block]
         changes, squares = self.changes[: len(rows)], np.empty(len(rows), np.float32)
         find_changes(self.array, rows, base, changes, squares)
-        totals = changes[: drop_unchanged(changes, self.cluster.summed(squares))]
+        totals = changes[: drop_unchanged(changes, self.cluster.allreduce(squares))]
         gains = sharing.gains(self.longest[block], period)
-        apply_changes(self.array, rows, base, self.cluster.summed(totals), squares, gains)
+        apply_changes(self.array, rows, base, self.cluster.allreduce(totals), squares, gains)
         return squares.nbytes + totals.nbytes
 
 
@@ -106,19 +106,19 @@ class SharedEpoch(Epoch):
         before = self.sentences, self.tokens
         ramp = (self.call.read + self.tokens) // (RAMP * self.cluster.size)
         quota = max(SHORTEST_ROUND, min(ramp, self.longest_round))
-        totals = np.zeros(7)  # an outcome's four counts; sentences and tokens; ranks with more
+        sentences = tokens = has_more = 0
 
         def taken() -> Iterator[Batch]:
+            nonlocal sentences, tokens, has_more
             for batch in remaining:
-                totals[4:6] += batch[1:]
+                sentences, tokens = sentences + batch[1], tokens + batch[2]
                 yield batch
-                if totals[5] >= quota:
-                    totals[6] = 1
+                if has_more := tokens >= quota:
                     return
 
-        for outcome in super()._outcomes(crew, work, taken()):
-            totals[:4] += outcome[:4]
-        self.cluster.summed(totals)
-        kept, read, _, predictions, sentences, tokens, self.pace = map(int, totals)
-        self.sentences, self.tokens = before[0] + sentences, before[1] + tokens
-        return Outcome(kept, read, float(totals[2]), predictions, self._rate())
+        done = sum((o[:4] for o in super()._outcomes(crew, work, taken())), np.zeros(4))
+        totals = self.cluster.allreduce(np.append(done, [sentences, tokens, has_more]))
+        kept, read, loss, predictions, sentences, tokens, ranks_with_more = totals.tolist()
+        self.sentences, self.tokens = before[0] + int(sentences), before[1] + int(tokens)
+        self.pace = int(ranks_with_more)
+        return Outcome(int(kept), int(read), loss, int(predictions), self._rate())

@@ -71,19 +71,19 @@ def group_rows(ngrams: Ngrams, word_locks: Array | None, ngram_locks: Array | No
     if word_locks is not None and ngram_locks is not None:
         locks = np.append(word_locks, ngram_locks)[rows]
         signatures += locks.view(np.uint32) * (bits[-1:] | np.uint64(1))
-    leaders, group = _numbered(signatures)
+    firsts_of_groups, group = _numbered(signatures)
 
     # An n-gram that a word repeats weighs more in its mean, but takes its step once. Taking it
     # 3,000 times, for a word of 3,000 dashes, would diverge.
-    entries, weights = np.unique(owners * len(leaders) + group[place], return_counts=True)
-    owners, groups = np.divmod(entries, len(leaders))
+    entries, weights = np.unique(owners * len(firsts_of_groups) + group[place], return_counts=True)
+    owners, groups = np.divmod(entries, len(firsts_of_groups))
     lengths = np.bincount(owners, minlength=words)
     lists = np.append(0, lengths.cumsum()), groups.astype(np.uint32)
     return Groups(
-        of_words=Ngrams(*lists, len(leaders), int(lengths.max())),
+        of_words=Ngrams(*lists, len(firsts_of_groups), int(lengths.max())),
         weights=weights.astype(np.float32),
         sizes=np.bincount(group).astype(np.float32),
-        locks=None if locks is None else locks[leaders],
+        locks=None if locks is None else locks[firsts_of_groups],
         of_own_rows=group[rows < words],
         buckets=rows[rows >= words] - words,
         of_buckets=group[rows >= words],

@@ -13,7 +13,7 @@ from fastw2v._training._tables import alias_table
 from fastw2v._training.groups import Groups, group_rows
 from fastw2v._training.memo import Memo
 from fastw2v._training.settings import Settings
-from fastw2v._training.sharing import Sharing, Weights
+from fastw2v._training.sharing import Sharing, Table
 from fastw2v._training.tree import Paths
 from fastw2v._types import Array
 
@@ -21,7 +21,7 @@ NOISE_REUSE = 5
 FRESH_DRAWS = 400
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
-SHARED_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
+BLOCK_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
 REPEATED_RATE = 0.05  # the summed rate of steps that one input may take from one score
 MAX_SOFTMAX = 20_000  # words
@@ -30,9 +30,9 @@ MAX_SOFTMAX = 20_000  # words
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
-    vectors: Weights
-    word_outputs: Weights | None
-    node_outputs: Weights | None
+    vectors: Table
+    word_outputs: Table | None
+    node_outputs: Table | None
     keep: Array
     locks: Array | None
     noise: Array | None
@@ -42,13 +42,13 @@ class Plan:
     most_unseen: int  # steps that a window may hold back
     learn: bool
     measure_every: int  # the loss is measured at one position in this many; a power of two
-    share: int  # the most context words in one skip-gram block
+    block_size: int  # the most context words in one skip-gram block
     merge_every: int  # positions; 0 without private rows
     reuse: int = 1  # how often each noise word drawn is used
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
 
     @property
-    def matrices(self) -> list[Weights]:
+    def matrices(self) -> list[Table]:
         every = self.vectors, self.word_outputs, self.node_outputs
         return [weights for weights in every if weights is not None]
 
@@ -143,7 +143,7 @@ def make_plan(
     def checked(name: str, array: Array | None, rows: int) -> Array:
         return checked_matrix(name, array, (rows, settings.vector_size), learn)
 
-    def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Weights:
+    def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Table:
         return sharing.weights(checked(name, array, rows), uses, pairs, name.startswith("syn1"))
 
     locks, ngram_locks = _all_locks(arrays) if learn else (None, None)
@@ -162,7 +162,7 @@ def make_plan(
         vectors = weights("the means", means, len(means), uses, contexts * USUAL_PAIRS)
     if settings.softmax:  # it uses every row, but moves each by little more than its frequency
         load = np.maximum(2 * frequency, 1 / 32) * pairs
-        word_outputs = Weights(checked("syn1neg", arrays.syn1neg, rows), load)
+        word_outputs = Table(checked("syn1neg", arrays.syn1neg, rows), load)
     if settings.negative:
         drawn, noise = memo(_noise, arrays.counts, settings.ns_exponent)
         uses = frequency + settings.negative * drawn
@@ -185,7 +185,7 @@ def make_plan(
         learn=learn,
         merge_every=sharing.period,
         measure_every=measure_every,
-        share=max(1, int(min(SHARED_RATE, bearable) / max(rate or 0, 0.01))),
+        block_size=max(1, int(min(BLOCK_RATE, bearable) / max(rate or 0, 0.01))),
     )
 
 

@@ -18,7 +18,7 @@ MOST_DAMPED = 0.01  # as a share of all rows
 DAMPED_USES = 1 / 32  # a position's use of the least busy row that may be damped
 
 
-class Weights(NamedTuple):
+class Table(NamedTuple):
     """A matrix and its private rows. matrix.pxd describes the fields."""
 
     array: Array
@@ -54,16 +54,16 @@ class Sharing(NamedTuple):
             return int(min(self.safe, LONGEST_PERIOD))
         return LONGEST_PERIOD if self.safe else 0
 
-    def weights(self, array: Array, uses: Array, pairs: int, is_output: bool) -> Weights:
+    def weights(self, array: Array, uses: Array, pairs: int, is_output: bool) -> Table:
         """`uses` is how often a position uses each row."""
         if self.safe >= SHORTEST_PERIOD:
-            return Weights(array, uses * pairs, _busiest(uses, PRIVATE_ROWS))
+            return Table(array, uses * pairs, _busiest(uses, PRIVATE_ROWS))
         # With many threads no period is safe, so a private row hands back part of its change. The
         # few busiest outputs have steps to spare. If an input lagged, its outputs would grow.
         count = int((uses >= DAMPED_USES).sum()) if self.safe and is_output else 0
         if not 0 < count <= MOST_DAMPED * len(array):
-            return Weights(array, uses * pairs)
-        return Weights(array, uses * pairs, _busiest(uses, count), self.safe / self.period)
+            return Table(array, uses * pairs)
+        return Table(array, uses * pairs, _busiest(uses, count), self.safe / self.period)
 
 
 def _busiest(uses: Array, count: int) -> range:

@@ -57,8 +57,8 @@ class Exports(Evaluation):
         groups = {word: number if each else 0 for number, word in enumerate(named)}
         for pair in arrows:
             groups |= {key: len(named) + side for side, key in enumerate(pair) if key not in groups}
-        leaders = len(groups)
-        if not 0 < (points := leaders + len(named) * min(each, len(self))) <= MOST_POINTS:
+        asked = len(groups)
+        if not 0 < (points := asked + len(named) * min(each, len(self))) <= MOST_POINTS:
             raise ValueError(
                 f"a map takes 1 to {MOST_POINTS} words, not {points}; for more, use save_projector"
             )
@@ -66,7 +66,7 @@ class Exports(Evaluation):
         found = self.most_similar_batch([[word] for word in centres], each)
         for word, nearest in zip(centres, found, strict=True):
             groups |= {key: groups[word] for key, _ in nearest if key not in groups}
-        return plot_map(groups, leaders, self[list(groups)], arrows, ax)
+        return plot_map(groups, asked, self[list(groups)], arrows, ax)
 
     def save_projector(self, folder: Location, limit: int | None = None) -> None:
         """Write the first `limit` rows for the Embedding Projector, on the web or in TensorBoard.

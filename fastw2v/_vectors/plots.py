@@ -50,16 +50,16 @@ def flattened(vectors: Array) -> Array:
 
 
 def plot_map(
-    groups: dict[Key, int], leaders: int, vectors: Array, arrows: list[list[Key]], axes: Any
+    groups: dict[Key, int], asked: int, vectors: Array, arrows: list[list[Key]], axes: Any
 ) -> Any:
-    """Draw each key in the colour of its group. The first `leaders` were asked for by name."""
+    """Draw each key in the colour of its group. The first `asked` were asked for by name."""
     points = flattened(vectors)
     if axes is None:
         width = max(8, 0.85 * math.sqrt(len(points)))
         axes = _new_axes(width, 0.75 * width)
         axes.figure.subplots_adjust(0.08, 0.08, 0.97, 0.97)
     colours = [f"C{group % 10}" for group in groups.values()]
-    sizes = [30 if at < leaders else 10 for at in range(len(points))]
+    sizes = [30 if at < asked else 10 for at in range(len(points))]
     axes.scatter(*points.T, sizes, colours, zorder=3)
     axes.margins(0.1)
     if vectors.shape[1] > 2:
@@ -78,7 +78,7 @@ def plot_map(
         )
         for name, point in zip(names, points, strict=True)
     ]
-    for label, colour in zip(labels[leaders:], colours[leaders:], strict=True):
+    for label, colour in zip(labels[asked:], colours[asked:], strict=True):
         label.set(color=colour, fontsize="small")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # already reported, with a remedy

@@ -13,7 +13,7 @@ from fastw2v import _kernels
 from fastw2v._threads import Crew, helper_count
 from fastw2v._types import Array
 
-SHARE = 1 << 20  # values in the smallest part of a matrix that is worth another thread
+SMALLEST_PART = 1 << 20  # values in the smallest part of a matrix that is worth another thread
 QUERY_BLOCK = 1024
 SCORE_BLOCK = 1 << 20  # scores that are worked out at once; they should stay in cache
 
@@ -78,20 +78,20 @@ def cosines(rows: Array, vector: Array) -> Array:
     query = as_query(vector)
     scores = np.empty(len(rows), np.float32)
     ready = rows.dtype == np.float32 and rows.flags.c_contiguous and rows.flags.aligned
-    if ready and rows.size < 2 * SHARE:
+    if ready and rows.size < 2 * SMALLEST_PART:
         _kernels.active.cosines(rows, query, scores)
         return scores
-    parts = max(1, min(_crew().workers + 1, rows.size // SHARE))
-    share = -(-len(rows) // parts)
-    step = max(1, share if ready else SHARE // len(query))
+    parts = max(1, min(_crew().workers + 1, rows.size // SMALLEST_PART))
+    length = -(-len(rows) // parts)
+    step = max(1, length if ready else SMALLEST_PART // len(query))
 
     def scan(first: int) -> None:
-        for start in range(first, min(first + share, len(rows)), step):
-            part = slice(start, min(start + step, first + share))
+        for start in range(first, min(first + length, len(rows)), step):
+            part = slice(start, min(start + step, first + length))
             block = rows[part] if ready else np.array(rows[part], np.float32, order="C")
             _kernels.active.cosines(block, query, scores[part])
 
-    others = [_crew().submit(scan, part * share) for part in range(1, parts)]
+    others = [_crew().submit(scan, part * length) for part in range(1, parts)]
     scan(0)
     for other in others:
         other.result()
@@ -143,6 +143,7 @@ def best_of_each(rows: Array, queries: Array, count: int) -> list[Ranking]:
 
 
 def cosmul(positive: list[Array], negative: list[Array]) -> Array:
-    """3CosMul (Levy and Goldberg, 2014), from each term's cosines."""
-    above, below = (math.prod((1 + term) / 2 for term in side) for side in (positive, negative))
-    return np.asarray(above / (below + 1e-6), np.float32)
+    """3CosMul, from each term's cosines."""
+    scores = np.empty_like(positive[0])
+    _kernels.active.cosmul(np.array(positive + negative), len(positive), scores)
+    return scores

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from fastw2v._corpus.shares import TextFiles
+from fastw2v._corpus.shards import TextFiles
 from fastw2v._files.writing import writing
 from fastw2v._formats.counts import read_counts
 from fastw2v._vectors.search import best_of_each, unit_rows

@@ -67,7 +67,7 @@ class Model(SaveLoad):
     def _shared_seed(self) -> int:
         """The same seed on all ranks, even if the model has none."""
         seed = self._settings().seed
-        return self._cluster().leaders(secrets.randbits(32) if seed is None else seed)
+        return self._cluster().bcast(secrets.randbits(32) if seed is None else seed)
 
     def _shown(self, progress: bool | None) -> bool | None:
         """Whether a call with this `progress` argument shows a bar."""

@@ -70,7 +70,7 @@ class Checkpoint:
         self.corpus = self._digests(model, call)
         if self.resume and self.cluster.rank == 0 and regular_file(self.path):
             self.saved = SaveLoad.load(self.path, progress=call.progress)
-        self.saved = self.cluster.leaders(self.saved)
+        self.saved = self.cluster.bcast(self.saved)
         if self.saved is not None and (difference := self._difference(model, call)):
             raise Disagreement(
                 f"cannot resume from {self.path}: {difference}. To start again, delete that file "
@@ -85,7 +85,7 @@ class Checkpoint:
         )
 
     def _digests(self, model: Any, call: Call) -> list[dict[str, int]]:
-        return self.cluster.everyones(call.corpus.digest(model.wv.key_to_index))
+        return self.cluster.allgather(call.corpus.digest(model.wv.key_to_index))
 
     def _difference(self, model: Any, call: Call) -> str | None:
         if (point := getattr(self.saved, "resume_point", None)) is None:

@@ -25,7 +25,8 @@ class Hooks:
         stop = False
         for callback in self.callbacks:
             try:
-                getattr(callback, hook, id)(model)
+                if hasattr(callback, hook):
+                    getattr(callback, hook)(model)
             except StopTraining:
                 if "epoch" not in hook:
                     raise

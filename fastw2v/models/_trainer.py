@@ -162,9 +162,9 @@ class Trainer(Vocabulary):
             plan = self._plan_again(call, hooks)
         with Progress("", "words", None, call.progress) as bar:
             while call.epochs_done < call.schedule.epochs and not call.stopped:
-                if any(call.cluster.everyones(hooks.notify("on_epoch_begin", self))):
+                if any(call.cluster.allgather(hooks.notify("on_epoch_begin", self))):
                     break
-                if any(call.cluster.everyones(hooks.may_edit)):  # any setting, array or sentence
+                if any(call.cluster.allgather(hooks.may_edit)):  # any setting, array or sentence
                     call.corpus.refresh(new_rows=keys != (keys := list(self.wv.index_to_key)))
                     plan = self._plan_again(call, hooks)
                 if call.cluster.size > 1:
@@ -172,7 +172,7 @@ class Trainer(Vocabulary):
                 self._train_epoch(call, plan, Tally(call, bar))
                 if hooks.may_edit or saver.path is not None:
                     self._refresh_vectors()
-                call.stopped = any(call.cluster.everyones(hooks.notify("on_epoch_end", self)))
+                call.stopped = any(call.cluster.allgather(hooks.notify("on_epoch_end", self)))
                 saver.save(self, call)
 
     def _plan_again(self, call: Call, hooks: Hooks) -> Any:

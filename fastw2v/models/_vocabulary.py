@@ -12,7 +12,7 @@ import numpy as np
 from fastw2v._checks import given, real_number, refuse_arguments, whole_number
 from fastw2v._corpus import vocabulary
 from fastw2v._corpus.corpus import Corpus, choose_sentences, origin
-from fastw2v._corpus.shares import TextFiles
+from fastw2v._corpus.shards import TextFiles
 from fastw2v._threads import worker_count
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.store import index_of
@@ -133,8 +133,8 @@ class Vocabulary(Model):
             else:
                 raw, tokens, sentences = corpus.count(self._shown(progress))
         if (cluster := self._cluster()).size > 1:
-            raw = cluster.leaders(vocabulary.combined(cluster.gathered(raw)))
-            tokens, sentences = cluster.summed(np.array([tokens, sentences], np.int64)).tolist()
+            raw = cluster.bcast(vocabulary.combined(cluster.gather(raw)))
+            tokens, sentences = cluster.allreduce(np.array([tokens, sentences], np.int64)).tolist()
         vars(self)["raw_vocab"] = raw
         logger.info(
             "counted %d tokens of %d kinds in %d sentences", tokens, len(raw.keys), sentences

@@ -172,7 +172,7 @@ class FastText(Word2Vec):
 
         def fit() -> float:
             own = score_batches(self._make_plan(self._settings(), None, 1), sample).sum()
-            return float(sum(call.cluster.everyones(own)))
+            return float(sum(call.cluster.allgather(own)))
 
         self._tree_in_doubt, loaded, usual = False, self.syn1, self._tree_paths()
         self.syn1 = np.zeros_like(loaded)

@@ -32,7 +32,7 @@ def _mark(file: Any) -> object:
         )
 
 
-class Share(io.RawIOBase):
+class Shard(io.RawIOBase):
     """Part `rank` of `size` of a file, from one line end or space to another."""
 
     def __init__(self, path: Location, rank: int, size: int) -> None:
@@ -75,7 +75,7 @@ class TextFiles(TextReader):
         return list(map(_mark, self.sources))
 
     def _blocks(self, file: Any) -> Iterator[str]:
-        with Share(file, self.rank, self.size) if self._cuts else nullcontext(file) as part:
+        with Shard(file, self.rank, self.size) if self._cuts else nullcontext(file) as part:
             yield from super()._blocks(part)
 
     def _runs(self, convert: Convert, workers: int) -> Iterator[Encoded]:
