@@ -23,7 +23,8 @@ def _can_be_cut(file: Any, encoding: str) -> bool:
     return plain_size(file) > 0 and "\n ".encode(encoding).endswith(b"\n ")
 
 
-def _mark(file: Any) -> object:
+def mark_of(file: Any) -> object:
+    """Enough to tell that two processes were given different files."""
     if (path := regular_file(file)) is None:
         return name_of(file)
     with open(path, "rb") as stream:
@@ -69,10 +70,6 @@ class TextFiles(TextReader):
 
     def _files(self) -> Iterable[File]:
         return self.sources
-
-    def marks(self) -> list[object]:
-        """Enough to tell that two processes were given different files."""
-        return list(map(_mark, self.sources))
 
     def _blocks(self, file: Any) -> Iterator[str]:
         with Shard(file, self.rank, self.size) if self._cuts else nullcontext(file) as part:

@@ -58,6 +58,12 @@ def can_be_read_again(file: Any) -> bool:
     return is_url(file) or (hasattr(file, "seekable") and file.seekable())
 
 
+def version_of(file: Any) -> object:
+    """A value that changes when a local file does."""
+    path = regular_file(file.archive if isinstance(file, Member) else file)
+    return path and ((status := os.stat(path)).st_ino, status.st_size, status.st_mtime_ns)
+
+
 def _is_web(file: object) -> bool:
     return isinstance(file, str) and file.lower().startswith(WEB)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from fastw2v._checks import optional_module
-from fastw2v._corpus.corpus import encode
-from fastw2v._inputs import check_corpus, token_list
+from fastw2v._corpus.sources import as_source
+from fastw2v._inputs import token_list
 from fastw2v._types import Array, Key, Sentences
 from fastw2v._vectors.search import unit_rows, unit_vector
 from fastw2v._vectors.store import VectorStore
@@ -94,7 +94,7 @@ class Documents(VectorStore):
         def rows_of(keys: list[Key]) -> Array:
             return np.array([self.get_index(key, -1) for key in keys], np.int32)
 
-        for rows, ends in encode(check_corpus(documents), rows_of):
+        for rows, ends in as_source(documents).runs(rows_of):
             if rows.max(initial=-1) >= len(self):
                 raise ValueError(f"key_to_index points past the {len(self)} keys")
             yield rows[rows >= 0], np.append(0, np.cumsum(rows >= 0))[np.append(0, ends)]

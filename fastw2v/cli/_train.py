@@ -8,8 +8,8 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 from fastw2v._checks import given, optional_module
-from fastw2v._corpus.corpus import Transformed
 from fastw2v._corpus.shards import TextFiles
+from fastw2v._corpus.sources import Transformed
 from fastw2v._files.locations import local_path, within
 from fastw2v._training.cluster import Cluster
 from fastw2v.cli import _models

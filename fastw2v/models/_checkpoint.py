@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from fastw2v._corpus.corpus import Corpus, files_of
+from fastw2v._corpus.corpus import Corpus
 from fastw2v._files.locations import local_path, regular_file
 from fastw2v._files.writing import check_distinct, check_writable
 from fastw2v._formats.native import SaveLoad, tensors_of
@@ -55,7 +55,7 @@ class Checkpoint:
             raise TypeError(f"checkpoint must be a local path, not {type(path).__name__} or a URL")
         elif cluster.rank == 0:
             check_writable(path)
-            check_distinct([path], files_of(corpus.sentences))
+            check_distinct([path], corpus.source.files())
 
     def prepare(self, model: Any, call: Call) -> None:
         """Before anything changes: note which run this is, and refuse another run's file."""

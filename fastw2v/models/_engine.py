@@ -7,8 +7,8 @@ from typing import Any
 
 from fastw2v._checks import real_number
 from fastw2v._corpus.batches import batches, raw_batches
-from fastw2v._corpus.corpus import encode
 from fastw2v._corpus.lexicons import rows_in
+from fastw2v._corpus.sources import as_source
 from fastw2v._training.call import Call, Outcome, Schedule, epoch_seed
 from fastw2v._training.epochs import Epoch, Job, train_encoded
 from fastw2v._training.exchange import SharedEpoch
@@ -101,7 +101,7 @@ class Engine(Weights):
 
     def _train_job(self, sentences: Sentences, rate: float, state: JobState) -> tuple[int, int]:
         kept = read = 0
-        for run in encode(sentences, rows_in(self.wv.key_to_index)):
+        for run in as_source(sentences).runs(rows_in(self.wv.key_to_index)):
             outcome = train_encoded(Job(state.plan, run, (rate, rate), rate, state.seed))
             kept, read = kept + outcome.kept, read + outcome.read
             state.loss += outcome.loss

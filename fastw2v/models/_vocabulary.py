@@ -11,8 +11,8 @@ import numpy as np
 
 from fastw2v._checks import given, real_number, refuse_arguments, whole_number
 from fastw2v._corpus import vocabulary
-from fastw2v._corpus.corpus import Corpus, choose_sentences, origin
-from fastw2v._corpus.shards import TextFiles
+from fastw2v._corpus.corpus import Corpus, choose_source
+from fastw2v._corpus.shards import mark_of
 from fastw2v._threads import worker_count
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.store import index_of
@@ -254,9 +254,9 @@ class Vocabulary(Model):
             yield sentences
             return
         cluster, encoding = self._cluster(), encoding or self.encoding
-        chosen = choose_sentences(sentences, corpus_file, encoding, cluster.rank, cluster.size)
+        chosen = choose_source(sentences, corpus_file, encoding, cluster.rank, cluster.size)
         if cluster.size > 1:
-            files = origin(chosen).marks() if isinstance(origin(chosen), TextFiles) else None
+            files = list(map(mark_of, chosen.files())) if chosen.is_divided() else None
             advice = "Ranks divide a corpus_file. For a file each, pass LineSentence(file) instead."
             cluster.agree({"the corpus's files": files}, advice)
         with Corpus(chosen, worker_count(workers or self.workers), reused) as corpus:

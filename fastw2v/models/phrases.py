@@ -9,16 +9,11 @@ from typing import Any, TypeVar, cast
 
 from fastw2v._checks import real_number, whole_number
 from fastw2v._corpus._joining import join_phrases
-from fastw2v._corpus.corpus import (
-    READERS,
-    Transformed,
-    choose_sentences,
-    encode,
-    is_plain_list,
-    watched,
-)
+from fastw2v._corpus.corpus import watched
 from fastw2v._corpus.phrase_counts import Candidate, PhraseCounts
 from fastw2v._corpus.phrase_tables import ReadOnlyCounts, Scores
+from fastw2v._corpus.readers import TextReader
+from fastw2v._corpus.sources import Source, Transformed, as_source
 from fastw2v._files.locations import within
 from fastw2v._formats.native import SaveLoad
 from fastw2v._formats.values import imported, qualified_name
@@ -131,7 +126,7 @@ class _Joiner(SaveLoad):
         """A sentence with its phrases joined; or for a corpus, a lazy corpus of such sentences."""
         if type(sentence) is list and sentence and type(sentence[0]) is str:
             return self._join(sentence)
-        if type(sentence) in (Transformed, *READERS):  # a look at its start could use that up
+        if isinstance(sentence, Source | TextReader):  # a look at its start could use that up
             return Transformed(self._join, sentence)
         items = iter(sentence := unpacked(sentence, "a sentence"))
         for first in items:
@@ -246,14 +241,14 @@ class Phrases(_Joiner):
 
     def add_vocab(self, sentences: Sentences, *, progress: bool | None = None) -> None:
         """Count more sentences. If reading them fails, none is counted."""
-        counts, sentences = self._counts, choose_sentences(sentences, None, "")
+        counts, source = self._counts, as_source(sentences)
         if counts.connectors != frozenset(self.connector_words):
             raise ValueError("connector_words cannot change between counts; make a new Phrases")
         counts.cap = self._cap()
-        if not (type(sentences) in READERS or is_plain_list(sentences)):
-            sentences = Transformed(_listed, sentences)
+        if type(source) is Source and (source.is_one_shot() or not source.is_replayable()):
+            source = Transformed(_listed, source)  # a sentence may be a generator
         with counts.all_or_nothing():
-            runs = watched(encode(sentences, counts.ids_of, helper_count()), sentences, progress)
+            runs = watched(source.runs(counts.ids_of, helper_count()), source, progress)
             self.corpus_word_count += sum(map(counts.add, runs))
         self._exported, self._spelt, self._joined = None, None, 0
 

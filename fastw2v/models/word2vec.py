@@ -10,9 +10,8 @@ import numpy as np
 
 from fastw2v._checks import Moved, deprecated, refuse_arguments, whole_number
 from fastw2v._corpus.batches import batches
-from fastw2v._corpus.corpus import choose_sentences
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
-from fastw2v._inputs import token_list
+from fastw2v._inputs import check_corpus, token_list
 from fastw2v._training.epochs import score_batches
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
@@ -190,9 +189,10 @@ class Word2Vec(Engine):
             raise RuntimeError("score needs a vocabulary that was built with hs=1 or softmax=True")
         settings = dataclasses.replace(self._settings(), negative=0, shrink_windows=False)
         plan = self._make_plan(settings, None, 1)
-        sentences = choose_sentences(sentences, None, self.encoding)
         if total_sentences != ALL_SENTENCES:
-            sentences = islice(sentences, whole_number("total_sentences", total_sentences, 0))
+            sentences = islice(
+                check_corpus(sentences), whole_number("total_sentences", total_sentences, 0)
+            )
         with self._open_corpus(sentences, None, None, reused=False) as corpus:
             runs = corpus.rows(self.wv.key_to_index)
             return score_batches(plan, batches(runs, settings.batch_words))
