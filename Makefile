@@ -28,6 +28,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # The tests on a separate build with bounds checks and AddressSanitizer. Needs GCC on Linux.
 sanitize: $(INSTALLED)

@@ -49,7 +49,7 @@ setup(
             extension("_corpus._pairs"),
             extension("_text"),
             extension("_training._merging"),
-            extension("_training._tables"),
+            extension("_weights._tables"),
             extension("_formats._rows", CPP17, language="c++"),
             extension("_formats._opcodes"),
         ],

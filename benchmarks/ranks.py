@@ -13,7 +13,9 @@ import numpy as np
 from common import against, print_header, print_row, quality, timed, unpacked
 
 from fastw2v import Word2Vec
-from fastw2v._training import exchange, sharing
+from fastw2v._training import sharing
+from fastw2v._training.backends import replicas
+from fastw2v._training.plan import make_plan
 
 SPEED_TARGET = 1.6  # of two ranks
 TOLERANCE = 0.015  # of eight ranks, on analogies
@@ -38,16 +40,16 @@ def modelled_traffic(counts: np.ndarray, size: int, ranks: int, epochs: int) -> 
     """MB merged for each million words, by the merge schedule, if every row that is due changed."""
     model = Word2Vec(sg=1, vector_size=1, min_count=1)
     model.build_vocab_from_freq(dict(enumerate(counts.tolist())))
-    plan = model._make_plan(model._settings(), model.alpha, 1)
-    rounds = exchange.ROUNDS * (ranks - 1)
+    plan = make_plan(model._weights, model.alpha)
+    rounds = replicas.ROUNDS * (ranks - 1)
     kept = (counts @ (plan.keep / 2**32)) * epochs / rounds
     rows = 0
     for weights in plan.matrices:
-        longest = np.sort(sharing.safe_periods(weights.load) / exchange.CAUTION)
+        longest = np.sort(sharing.safe_periods(weights.load) / replicas.CAUTION)
         for number in range(1, rounds + 1):
             period = kept * model.alpha * (1 - number / rounds) * (1 - 1 / ranks)
             last = number % math.ceil(rounds / epochs) == 0
-            rows += longest.searchsorted(exchange.next_chance(number, period, last))
+            rows += longest.searchsorted(replicas.next_chance(number, period, last))
     return rows * size * 4 / (counts.sum() * epochs)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -69,9 +69,9 @@ def grown(array: Array, rows: int) -> Array:
         buffer = zeros((max(rows, len(array) * 9 // 8 + 1), *array.shape[1:]), array.dtype)
         buffer[: len(array)] = array
     # NumPy skips the views between an array and its memory, but only those of the array's own type.
-    room = buffer.view(_Room)[:rows]
-    room.buffer = buffer
-    return room.view(np.ndarray)
+    start = cast(_Room, buffer.view(_Room)[:rows])
+    start.buffer = buffer
+    return start.view(np.ndarray)
 
 
 def split_rows(values: Array, starts: Array) -> Array:

@@ -11,7 +11,8 @@ from fastw2v import GloVe
 from fastw2v._corpus import cooccurrence
 from fastw2v._corpus.batches import Encoded
 from fastw2v._progress import Progress
-from fastw2v._training.glove import CELL, Tiles, half_row
+from fastw2v._training.backends.glove import CELL, Tiles
+from fastw2v._weights.outputs import half_row
 
 SILENT = Progress("", "", None, False)
 
@@ -42,7 +43,7 @@ def test_counts_and_tiles(sentences, window, bands, memory):
     found = counter.matrix(runs_of(sentences), SILENT)
     np.testing.assert_allclose(found.toarray(), expected, rtol=1e-5)
 
-    tiles = Tiles(counter, runs_of(sentences), 2.0, 0, SILENT)
+    (tiles := Tiles(counter, 2.0, 0)).fill(runs_of(sentences), SILENT)
     assert tiles.cells == np.count_nonzero(expected)
     for (band, other), place in tiles.places.items():
         for row, column, target, weight in tiles.spool[place].tolist():
@@ -94,7 +95,7 @@ def test_the_public_matrix_follows_the_vocabulary():
 
 
 def test_threads_and_spilling_do_not_change_the_result(monkeypatch):
-    monkeypatch.setattr("fastw2v.models.glove.band_count", lambda *_: 5)
+    monkeypatch.setattr("fastw2v._training.backends.glove.band_count", lambda *_: 5)
     sentences = topics(3000, words=30)
     first, second = (small(sentences, GloVe, epochs=3, workers=n) for n in (1, 4))
     assert_same_vectors(first.wv, second.wv)

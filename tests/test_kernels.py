@@ -9,8 +9,7 @@ from scipy import stats
 from support import MODES, run_python, small
 
 from fastw2v import FastText
-from fastw2v._training.plan import noise_weights
-from fastw2v._training.settings import Settings
+from fastw2v._training.plan import make_plan, noise_weights
 
 SIZES = [1, 2, 3, 4, 7, 8, 13, 16, 17, 30, 37, 100, 203]
 
@@ -35,7 +34,7 @@ def weights(model):
 
 
 def plan_for(model, alpha=0.01, **changes):
-    return dataclasses.replace(model._make_plan(Settings.of(model), alpha, 1), **changes)
+    return dataclasses.replace(make_plan(model._weights, alpha), **changes)
 
 
 def run(kernels, plan, sentences, alpha, seed=5):

@@ -106,7 +106,7 @@ def test_calls_out_of_order():
 
 def test_a_refused_train_changes_nothing(write):
     model = built(TOPICS, epochs=4)
-    before = {**vars(model), "_alignment": None}
+    before = dict(vars(model))
     for options in [
         {"corpus_iterable": TOPICS, "total_examples": 300},
         {"corpus_iterable": TOPICS, "total_examples": 300, "epochs": 0},

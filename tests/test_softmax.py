@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import separation, small, topics
 
-from fastw2v._training.plan import MAX_SOFTMAX
+from fastw2v._weights.outputs import MAX_SOFTMAX
 
 
 @pytest.mark.parametrize("workers", [1, 4])

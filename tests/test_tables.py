@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastw2v._training import tree
-from fastw2v._training._tables import alias_table
+from fastw2v._weights import tree
+from fastw2v._weights._tables import alias_table
 
 COUNTS = st.lists(st.integers(0, 10**9), min_size=1, max_size=60).map(np.array)
 

@@ -6,6 +6,7 @@ import pytest
 from support import assert_same_vectors, built, keyed, small, topics, train
 
 from fastw2v import utils
+from fastw2v._weights.outputs import Outputs
 
 TOPICS = topics()
 
@@ -142,7 +143,7 @@ def test_a_failed_build_changes_nothing(update, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         model.build_vocab([list("ab")], update=update, trim_rule=lambda *_: 1 / 0)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(type(model), "_fit_outputs", lambda *_: 1 / 0)
+        patch.setattr(Outputs, "fit", lambda *_: 1 / 0)
         model.build_vocab([list("ab")], update=update)
     assert pickle.dumps(model) == before
 

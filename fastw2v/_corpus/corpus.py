@@ -54,8 +54,7 @@ def _rewound(sentences: Any) -> Iterator[Any] | None:
 def watched(runs: Iterable[Encoded], source: Source, progress: bool | None) -> Iterator[Encoded]:
     """Pass on the runs of `source`, with a progress bar in the unit whose total is known."""
     if (files := source.files()) and all(map(plain_size, files)):
-        shards = source.sentences.size if isinstance(source.sentences, TextFiles) else 1
-        with watched_reading("Counting", files, progress, shards):
+        with watched_reading("Counting", files, progress, source.shards()):
             yield from runs
     else:
         with Progress("Counting", "sentences", source.total(), progress) as bar:

@@ -30,7 +30,7 @@ class Source:
         self.sentences = sentences
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.sentences)
+        return chain(self.sentences)
 
     def runs(self, convert: Convert, workers: int = 1) -> Iterator[Encoded]:
         """One pass, in which each token has the id that `convert` gives it."""
@@ -62,9 +62,9 @@ class Source:
     def files(self) -> list[Any]:
         return list(self.sentences._files()) if isinstance(self.sentences, TextReader) else []
 
-    def is_divided(self) -> bool:
-        """Whether this is one process's shard of files that all were given."""
-        return isinstance(self.sentences, TextFiles)
+    def shards(self) -> int:
+        """The number of processes that divide the files among them."""
+        return self.sentences.size if isinstance(self.sentences, TextFiles) else 1
 
     def total(self) -> int | None:
         """The number of sentences, if that is known without reading them."""
@@ -123,8 +123,8 @@ class Transformed(Source):
     def files(self) -> list[Any]:
         return self.inner.files()
 
-    def is_divided(self) -> bool:
-        return self.inner.is_divided()
+    def shards(self) -> int:
+        return self.inner.shards()
 
     def total(self) -> int | None:
         return self.inner.total()

@@ -93,6 +93,16 @@ def by_falling_count(counts: Array) -> Array:
     return np.argsort(counts, kind="stable")[::-1]
 
 
+def in_rows(chosen: Counts, null_word: int, sort: int) -> Counts:
+    keys, counts = chosen
+    if null_word and "\0" not in keys:
+        keys, counts = [*keys, "\0"], np.append(counts, 1)
+    if sort:
+        order = by_falling_count(counts)
+        keys, counts = [keys[row] for row in order.tolist()], counts[order]
+    return Counts(keys, counts)
+
+
 def merge(
     keys: list[Key], counts: Array, key_to_index: Mapping[Key, int], more: Counts
 ) -> tuple[list[Key], Array]:

@@ -141,8 +141,6 @@ class _Importer:
     def _subword_vectors(self, state: dict[str, Any]) -> Any:
         if state.get("compatible_hash") is not True or state.pop("hash2index", None):
             raise OtherModel("FastText (from before gensim 3.8, or with its old hash)")
-        for name in "vectors_vocab_lockf", "vectors_ngrams_lockf":
-            state.setdefault(name, np.ones(1, np.float32))
         # gensim 4 leaves the vectors out.
         state["vectors"] = np.zeros((0, state["vector_size"]), np.float32)
         wv: Any = self._vectors(state, FASTTEXT_VECTORS)

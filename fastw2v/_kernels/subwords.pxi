@@ -17,7 +17,7 @@ cdef struct Pooled:
 
 
 cdef struct Subwords:
-    Matrix* table             # a mean for each group of rows; see _training/groups.py
+    Matrix* table             # a mean for each group of rows; see _weights/groups.py
     const int64_t* starts     # of each word's entries in `groups`; NULL without n-grams
     const uint32_t* groups
     size_t longest            # the most groups of one word

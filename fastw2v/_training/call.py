@@ -3,6 +3,8 @@
 import logging
 import math
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,8 +13,11 @@ import numpy as np
 from fastw2v._corpus.corpus import Corpus
 from fastw2v._progress import Progress
 from fastw2v._training.cluster import Cluster
+from fastw2v._weights.weights import Weights
 
 logger = logging.getLogger("fastw2v.models.word2vec")
+
+TrainJob = Callable[[list[Any], float, Any], tuple[int, int]]
 
 
 @dataclass
@@ -43,12 +48,6 @@ class Outcome(NamedTuple):
     rate: float  # where the schedule stands after it
 
 
-def epoch_seed(seed: int | None, call: int, epoch: int) -> int:
-    """Batch n of this epoch uses this seed plus n, whichever thread takes it."""
-    sequence = np.random.SeedSequence(seed, spawn_key=(call, epoch))
-    return int(sequence.generate_state(1, np.uint64)[0]) >> 1
-
-
 def divergence(rate: float) -> FloatingPointError:
     return FloatingPointError(
         f"training diverged at a rate of {rate:.3g}: a weight is NaN or huge. Lower alpha and "
@@ -58,16 +57,46 @@ def divergence(rate: float) -> FloatingPointError:
 
 @dataclass
 class Call:
+    weights: Weights
     corpus: Corpus
     schedule: Schedule
     cluster: Cluster
     progress: bool | None
     report_delay: float
+    exact_loss: bool
+    job: TrainJob | None  # a subclass's `_do_train_job`
     epochs_done: int = 0
     kept: int = 0  # tokens, in those epochs
     read: int = 0
     stopped: bool = False  # by a callback
-    cache: Any = None  # what the kind of model keeps from one epoch for the next
+
+    def seed(self, epoch: int) -> int:
+        """Batch n of that epoch uses this seed plus n, whichever thread takes it."""
+        place = self.weights.model.train_count, epoch
+        sequence = np.random.SeedSequence(self.weights.settings().seed, spawn_key=place)
+        return int(sequence.generate_state(1, np.uint64)[0]) >> 1
+
+
+class Backend(ABC):
+    """One way to run the epochs of a call."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+    @staticmethod
+    @abstractmethod
+    def accepts(call: Call) -> bool: ...
+
+    @abstractmethod
+    def open(self) -> None:
+        """Check the settings and weights, and plan. It is called again after callbacks."""
+
+    @abstractmethod
+    def run_epoch(self, record: Callable[[Outcome], None]) -> None:
+        """Train the call's next epoch, and leave the result in the model's arrays."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free what was kept from one epoch for the next."""
 
 
 class Tally:

@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastw2v._arrays import aligned_empty
 from fastw2v._corpus.subwords import Ngrams
-from fastw2v._training._tables import alias_table
-from fastw2v._training.groups import Groups, group_rows
-from fastw2v._training.memo import Memo
-from fastw2v._training.settings import Settings
 from fastw2v._training.sharing import Sharing, Table
-from fastw2v._training.tree import Paths
 from fastw2v._types import Array
+from fastw2v._vectors.store import ALWAYS_KEPT
+from fastw2v._weights._tables import alias_table
+from fastw2v._weights.groups import Groups, group_rows
+from fastw2v._weights.inputs import InputTables
+from fastw2v._weights.settings import Settings
+from fastw2v._weights.tree import Paths
+from fastw2v._weights.weights import Weights
 
 NOISE_REUSE = 5
 FRESH_DRAWS = 400
@@ -24,7 +26,6 @@ USUAL_PAIRS = 6  # that train a row each time it is used, at the default setting
 BLOCK_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
 REPEATED_RATE = 0.05  # the summed rate of steps that one input may take from one score
-MAX_SOFTMAX = 20_000  # words
 
 
 @dataclass(frozen=True)
@@ -77,21 +78,6 @@ class Plan:
         return self
 
 
-class Arrays(NamedTuple):
-    """A model's state, as the user left it."""
-
-    counts: Array
-    keep: Array
-    vectors: Array
-    locks: Array
-    syn1neg: Array | None
-    syn1: Array | None
-    paths: Paths | None
-    ngrams: Ngrams | None = None
-    ngram_vectors: Array | None = None
-    ngram_locks: Array | None = None
-
-
 def noise_weights(counts: Array, exponent: float) -> Array:
     """Each word's probability as a noise word. One that was never seen is never drawn."""
     seen = counts > 0
@@ -130,12 +116,29 @@ def _overlap(frequency: Array, groups: Groups) -> float:
     return float((frequency[owners] * shares) @ _ngram_uses(frequency, words)[words.buckets])
 
 
-def make_plan(
-    settings: Settings, arrays: Arrays, rate: float | None, measure_every: int, memo: Memo
-) -> Plan:
+def make_plan(weights: Weights, rate: float | None, measure_every: int = 1, **changes: Any) -> Plan:
     """Plan to train at rates up to `rate`, or with None only to measure the loss."""
-    rows, paths, learn = len(arrays.counts), arrays.paths, rate is not None
-    frequency, visits = memo(_uses, arrays.counts, arrays.keep, paths)
+    with weights.in_step():
+        settings = replace(weights.settings(), **changes)
+        return _plan(weights, weights.for_training(), settings, rate, measure_every)
+
+
+def _plan(
+    weights: Weights,
+    inputs: InputTables,
+    settings: Settings,
+    rate: float | None,
+    measure_every: int,
+) -> Plan:
+    model, memo, counts, learn = (
+        weights.model,
+        weights.tracking.memo,
+        weights.counts(),
+        rate is not None,
+    )
+    rows, paths = len(counts), weights.outputs.paths() if settings.hs else None
+    keep = weights.keep_thresholds(settings.sample) if learn else np.full(rows, ALWAYS_KEPT, "u4")
+    frequency, visits = memo(_uses, counts, keep, paths)
     contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
     pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
     sharing = Sharing.of(max(contexts, USUAL_PAIRS), rate or 0, settings.workers)
@@ -143,39 +146,35 @@ def make_plan(
     def checked(name: str, array: Array | None, rows: int) -> Array:
         return checked_matrix(name, array, (rows, settings.vector_size), learn)
 
-    def weights(name: str, array: Array | None, rows: int, uses: Array, pairs: int) -> Table:
-        return sharing.weights(checked(name, array, rows), uses, pairs, name.startswith("syn1"))
-
-    locks, ngram_locks = _all_locks(arrays) if learn else (None, None)
+    locks, ngram_locks = [*(inputs.locks if learn else ()), None, None][:2]
     word_outputs = node_outputs = noise = groups = None
-    tables: tuple[Array, ...] = ()
+    sizes = rows, inputs.ngrams.bucket if inputs.ngrams else 0
+    tables = tuple(map(checked, inputs.arrays, inputs.arrays.values(), sizes))
     bearable = np.inf  # the summed rate of steps that different words may take from stale scores
-    if (ngrams := arrays.ngrams) is None:
-        vectors = weights("wv.vectors", arrays.vectors, rows, frequency * contexts, USUAL_PAIRS)
+    if inputs.ngrams is None:
+        vectors = sharing.table(tables[0], frequency * contexts, USUAL_PAIRS, is_output=False)
     else:
-        own = checked("wv.vectors_vocab", arrays.vectors, rows)
-        tables = own, checked("wv.vectors_ngrams", arrays.ngram_vectors, ngrams.bucket)
-        groups = memo(group_rows, ngrams, locks, ngram_locks)
+        groups = memo(group_rows, inputs.ngrams, locks, ngram_locks)
         locks, means = groups.locks, aligned_empty((len(groups.sizes), settings.vector_size))
         uses = memo(_ngram_uses, frequency, groups.of_words)  # once for a word's whole stay
         bearable = REPEATED_RATE / max(memo(_overlap, frequency, groups), 1e-9)
-        vectors = weights("the means", means, len(means), uses, contexts * USUAL_PAIRS)
+        vectors = sharing.table(means, uses, contexts * USUAL_PAIRS, is_output=False)
     if settings.softmax:  # it uses every row, but moves each by little more than its frequency
         load = np.maximum(2 * frequency, 1 / 32) * pairs
-        word_outputs = Table(checked("syn1neg", arrays.syn1neg, rows), load)
+        word_outputs = Table(checked("syn1neg", model.syn1neg, rows), load)
     if settings.negative:
-        drawn, noise = memo(_noise, arrays.counts, settings.ns_exponent)
+        drawn, noise = memo(_noise, counts, settings.ns_exponent)
         uses = frequency + settings.negative * drawn
-        word_outputs = weights("syn1neg", arrays.syn1neg, rows, uses, pairs)
+        word_outputs = sharing.table(checked("syn1neg", model.syn1neg, rows), uses, pairs, True)
     if paths is not None:
-        nodes = max(paths.nodes, 1 if arrays.syn1 is None else len(arrays.syn1), 1)
-        node_outputs = weights("syn1", arrays.syn1, nodes, visits, pairs)
+        nodes = checked("syn1", model.syn1, max(paths.nodes, len(model.syn1), 1))
+        node_outputs = sharing.table(nodes, visits, pairs, True)
     return Plan(
         settings=settings,
         vectors=vectors,
         word_outputs=word_outputs,
         node_outputs=node_outputs,
-        keep=arrays.keep,
+        keep=keep,
         locks=locks,
         noise=noise,
         paths=paths,
@@ -201,21 +200,3 @@ def checked_matrix(name: str, array: Array | None, shape: tuple[int, int], writa
     if writable and not array.flags.writeable:
         raise ValueError(f"{name} is read-only. To train, load without mmap='r' or assign a copy.")
     return array.view()
-
-
-def _all_locks(arrays: Arrays) -> tuple[Array | None, Array | None]:
-    """The lock factors of the words' rows and of any n-grams' rows; None if all are 1."""
-    tables = [(arrays.locks, len(arrays.counts))]
-    if arrays.ngrams is not None:
-        tables.append((np.asarray(arrays.ngram_locks), arrays.ngrams.bucket))
-    if all((checked_locks(factors) == 1).all() for factors, _ in tables):
-        return None, None
-    words, *ngrams = (np.resize(checked_locks(factors), rows) for factors, rows in tables)
-    return words, ngrams[0] if ngrams else None
-
-
-def checked_locks(factors: Array) -> Array:
-    factors = np.asarray(factors, np.float32).ravel()
-    if not len(factors) or not np.isfinite(factors).all():
-        raise ValueError("wv.vectors_lockf must hold at least one number, and only finite ones")
-    return factors

@@ -54,7 +54,7 @@ class Sharing(NamedTuple):
             return int(min(self.safe, LONGEST_PERIOD))
         return LONGEST_PERIOD if self.safe else 0
 
-    def weights(self, array: Array, uses: Array, pairs: int, is_output: bool) -> Table:
+    def table(self, array: Array, uses: Array, pairs: int, is_output: bool) -> Table:
         """`uses` is how often a position uses each row."""
         if self.safe >= SHORTEST_PERIOD:
             return Table(array, uses * pairs, _busiest(uses, PRIVATE_ROWS))

@@ -13,6 +13,7 @@ from fastw2v._corpus.vocabulary import by_falling_count
 from fastw2v._formats.native import SaveLoad
 from fastw2v._inputs import key_list
 from fastw2v._types import Array, Key
+from fastw2v._vectors import locks
 from fastw2v._vectors.alignment import Alignment
 from fastw2v._vectors.search import row_norms, unit_rows, unit_vector
 from fastw2v._vectors.spelling import UnknownKeyError
@@ -40,7 +41,6 @@ class VectorStore(SaveLoad):
     vectors_norm = Moved("get_normed_vectors()")
     syn0 = Moved("vectors")
     next_index = 0
-    _locks: tuple[str, ...] = ("vectors_lockf",)  # arrays that may have a lock factor for each row
 
     def __init__(
         self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: object = None
@@ -187,8 +187,7 @@ class VectorStore(SaveLoad):
         """If new keys were assigned, move the attributes and lock factors after them."""
         if not {"index_to_key", "vectors"} <= vars(self).keys():  # as in gensim 3's pickles
             return
-        locks = [name for name in self._locks if np.size(vars(self).get(name, 1)) > 1]
-        places = [(vars(self), name, 1) for name in locks]
+        places = [(vars(self), n, 1) for n in locks.BY_WORD if np.size(vars(self).get(n, 1)) > 1]
         places += [(self.expandos, a, ALWAYS_KEPT * (a == "sample_int")) for a in self.expandos]
         if hasattr(self, "_alignment"):
             moved = self._alignment.follow(self, [(at[name], fill) for at, name, fill in places])
@@ -307,7 +306,7 @@ class VectorStore(SaveLoad):
     def _append_keys(self, new: dict[Key, int], first_row: int) -> None:
         self._attributes()
         self.next_index = first_row + len(new)
-        self._extend_locks(len(self), self.next_index)
+        locks.extend(self, len(self), self.next_index)
         self.index_to_key[first_row : self.next_index] = new
         self.key_to_index.update(new)
         self.allocate_vecattrs()
@@ -317,20 +316,8 @@ class VectorStore(SaveLoad):
         kept = min(len(self.vectors), len(self))
         self.vectors = with_random_rows(self.vectors, (len(self), self.vector_size), seed)
         self.norms = None
-        self._extend_locks(kept, len(self))
+        locks.extend(self, kept, len(self))
         self.allocate_vecattrs()
-
-    def _row_locks(self, rows: int) -> Iterator[tuple[str, Array]]:
-        """Each row's lock factor, for each array in which the rows have factors of their own."""
-        for name in self._locks:
-            locks = getattr(self, name, None)
-            if locks is not None and rows and (np.size(locks) > 1 or rows == 1):
-                yield name, locks if np.shape(locks) == (rows,) else np.resize(locks, rows)
-
-    def _extend_locks(self, old_rows: int, rows: int) -> None:
-        for name, locks in self._row_locks(old_rows) if rows > old_rows else ():
-            setattr(self, name, extended := grown(np.asarray(locks), rows))
-            extended[old_rows:] = 1
 
     def remove_keys(self, keys: Any) -> None:
         """Remove one key or several, keeping the order. Each call copies the rows that remain."""
@@ -349,8 +336,7 @@ class VectorStore(SaveLoad):
     def _keep_rows(self, rows: Array) -> None:
         self.allocate_vecattrs()
         vectors = self._filled_matrix()[rows] if len(self.vectors) else self.vectors
-        for name, locks in self._row_locks(len(self)):
-            setattr(self, name, np.asarray(locks)[rows] if len(rows) else np.ones(1, np.float32))
+        locks.keep(self, len(self), rows)
         self.vectors, self.norms, self.next_index = vectors, None, len(rows)
         self.expandos = {attr: values[rows] for attr, values in self.expandos.items()}
         # A new list tells the model that owns these vectors to reorder its output weights.

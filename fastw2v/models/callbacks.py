@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 from fastw2v._checks import real_number, whole_number
+from fastw2v._training.hooks import LossWatcher, StopTraining
 
-
-class StopTraining(Exception):
-    """Raise this in `on_epoch_begin` or `on_epoch_end` to end training early, with no error."""
+__all__ = ["CallbackAny2Vec", "EarlyStopping", "StopTraining"]
 
 
 class CallbackAny2Vec:
@@ -30,7 +29,7 @@ class CallbackAny2Vec:
         """Called after the last epoch."""
 
 
-class EarlyStopping(CallbackAny2Vec):
+class EarlyStopping(CallbackAny2Vec, LossWatcher):
     """Ends training when the loss in `model.loss_history` has stopped falling.
 
     Parameters

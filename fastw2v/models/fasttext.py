@@ -1,26 +1,23 @@
 """FastText (Bojanowski et al., 2017): word2vec whose words are made of character n-grams."""
 
-import logging
-from collections import deque
 from collections.abc import Callable, Iterable
-from itertools import islice
-from typing import Any
-
-import numpy as np
+from itertools import chain
+from typing import Any, NoReturn
 
 from fastw2v._checks import deprecated
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH
 from fastw2v._corpus.subwords import Ngrams
-from fastw2v._corpus.vocabulary import Counts
-from fastw2v._files.locations import within
-from fastw2v._training import tree
-from fastw2v._training.call import Call
-from fastw2v._training.epochs import score_batches
-from fastw2v._training.plan import Arrays, checked_locks
-from fastw2v._training.settings import Settings
+from fastw2v._files.locations import name_of, within
+from fastw2v._files.reading import watched_reading
+from fastw2v._formats.facebook import read_facebook, write_facebook
+from fastw2v._inputs import check_corpus, token_list
 from fastw2v._types import Array, File, Location, Sentences, TrimRule
-from fastw2v.models import _facebook
-from fastw2v.models._subword_vectors import SubwordVectors
+from fastw2v._vectors.subwords import SubwordVectors
+from fastw2v._weights import facebook
+from fastw2v._weights.inputs import SubwordInputs
+from fastw2v._weights.outputs import FastTextOutputs
+from fastw2v._weights.settings import Settings
+from fastw2v._weights.weights import Parts
 from fastw2v.models.keyedvectors import KeyedVectors
 from fastw2v.models.word2vec import FAST_VERSION, Word2Vec
 
@@ -34,12 +31,8 @@ __all__ = [
     "save_facebook_model",
 ]
 
-logger = logging.getLogger(__name__)
 
-NGRAM_SETTINGS = ("min_n", "max_n", "bucket")
-
-
-class FastTextKeyedVectors(SubwordVectors):
+class FastTextKeyedVectors(SubwordVectors, KeyedVectors):
     """`KeyedVectors` that also give a vector to any unknown word, from its n-grams.
 
     Parameters
@@ -58,6 +51,22 @@ class FastTextKeyedVectors(SubwordVectors):
         They scale the updates of those rows. `vectors_lockf` does so for all the rows of a word.
     """
 
+    @classmethod
+    def load_word2vec_format(cls, *arguments: Any, **options: Any) -> NoReturn:
+        """Refused, since those formats hold no n-grams."""
+        raise TypeError(
+            "word2vec's formats hold no n-grams. Use KeyedVectors.load_word2vec_format for the "
+            "words alone, or load_facebook_vectors for fastText's .bin file."
+        )
+
+    def get_mean_vectors(
+        self, documents: Sentences, pre_normalize: bool = True, post_normalize: bool = False
+    ) -> Array:
+        """`get_mean_vector` for each document, as one matrix. Unknown words count too."""
+        listed = [token_list(d, "a document") for d in check_corpus(documents)]
+        words = self.vectors_for_all(chain.from_iterable(listed))
+        return words.get_mean_vectors(listed, pre_normalize, post_normalize)
+
 
 class FastText(Word2Vec):
     """`Word2Vec` that also learns character n-grams, and so has vectors for unseen words.
@@ -74,6 +83,7 @@ class FastText(Word2Vec):
         Must be 1.
     """
 
+    _parts = Parts("FastText", Settings, SubwordInputs, FastTextOutputs)
     wv: FastTextKeyedVectors
     word_ngrams = 1
 
@@ -163,83 +173,22 @@ class FastText(Word2Vec):
         tables = {name: count * self.vector_size * 4 for name, count in rows.items()}
         return super().estimate_memory(vocab_size, (report or {}) | tables)
 
-    def _choose_tree(self, call: Call) -> None:
-        """Keep a `.bin` file's `syn1` if, on fastText's tree or gensim's, it beats zeros."""
-        self.negative = 0  # every file has one, which fastText ignores under this loss
-        vars(self).pop("syn1neg", None)
-        runs = call.corpus.rows(self.wv.key_to_index)
-        sample, _ = list(islice(runs, 1)), deque(runs, 0)  # the rest is kept for training
-
-        def fit() -> float:
-            own = score_batches(self._make_plan(self._settings(), None, 1), sample).sum()
-            return float(sum(call.cluster.allgather(own)))
-
-        self._tree_in_doubt, loaded, usual = False, self.syn1, self._tree_paths()
-        self.syn1 = np.zeros_like(loaded)
-        blank, self.syn1 = fit(), loaded
-        if fit() >= blank:
-            return
-        self.wv.expandos.update(
-            zip(("point", "code"), tree.heap_tree(self._word_counts()), strict=True)
-        )
-        if fit() <= blank:
-            logger.warning("the loaded syn1 predicts worse than zeros, so it starts afresh")
-            self.wv.expandos.update(zip(("point", "code"), usual, strict=True))
-            self.syn1 = np.zeros_like(loaded)
-
-    def _fingerprint(self) -> dict[str, Any]:
-        return super()._fingerprint() | {name: getattr(self.wv, name) for name in NGRAM_SETTINGS}
-
-    def _empty_vectors(self) -> KeyedVectors:
-        return type(self.wv)(self.vector_size, self.wv.min_n, self.wv.max_n, self.wv.bucket)
-
-    def _replace_words(self, chosen: Counts) -> Array:
-        self.wv.vectors_vocab = self.wv.vectors_ngrams = None
-        return super()._replace_words(chosen)
-
-    def _build_tree(self) -> tuple[Array, Array]:
-        return tree.build_tree(self._word_counts(), fasttext=True)
-
-    @classmethod
-    def _settings_of_vectors(cls, wv: KeyedVectors) -> dict[str, Any]:
-        names = NGRAM_SETTINGS if isinstance(wv, SubwordVectors) else ()
-        return super()._settings_of_vectors(wv) | {name: getattr(wv, name) for name in names}
-
-    def _start_from(self, pretrained: Any, wv: KeyedVectors) -> None:
-        super()._start_from(pretrained, wv)
-        if isinstance(wv, SubwordVectors) and wv.vectors_ngrams is not None:
-            self.wv.vectors_ngrams = np.array(wv.vectors_ngrams, np.float32)
-            self.wv.encoding, self.wv._raw_keys = wv.encoding, wv._raw_keys
-
-    def _arrays(self, settings: Settings, rate: float | None) -> Arrays:
-        arrays, wv = super()._arrays(settings, rate), self.wv
-        wv._absorb_edits()
-        for name in "vectors_vocab", "vectors_ngrams":
-            setattr(wv, name, np.require(getattr(wv, name), np.float32, ["C", "A"]))
-        ngrams = wv._ngrams()
-        locks, ngram_locks = checked_locks(wv.vectors_vocab_lockf), wv.vectors_ngrams_lockf
-        if ((whole := checked_locks(wv.vectors_lockf)) != 1).any():
-            whole = np.resize(whole, len(wv))
-            locks = np.resize(locks, len(wv)) * whole
-            ngram_locks = np.resize(checked_locks(ngram_locks), wv.bucket)
-            np.minimum.at(ngram_locks, ngrams.buckets, whole.repeat(np.diff(ngrams.starts)))
-        return arrays._replace(
-            vectors=wv.vectors_vocab,
-            locks=locks,
-            ngrams=ngrams if wv.bucket else None,
-            ngram_vectors=wv.vectors_ngrams,
-            ngram_locks=ngram_locks,
-        )
-
-    def _refresh_vectors(self) -> None:
-        self.wv._absorb_edits()
-        self.wv._adjust_unlocked()
-        self._realign()
-
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
     """The rows of `vectors_ngrams` for a word's n-grams."""
     return list(Ngrams.of([word.encode()], minn, maxn, num_buckets).buckets.tolist())
+
+
+def _load(file: File, encoding: str, trainable: bool, progress: bool | None) -> FastText:
+    with watched_reading("Loading", [file], progress):
+        contents = read_facebook(file, trainable)
+    try:
+        model = FastText(**facebook.settings_of(contents))
+        facebook.fill(model._weights, contents, encoding)
+    except ValueError as error:
+        raise ValueError(f"{name_of(file)} is damaged: {error}") from error
+    model.add_lifecycle_event("load_facebook_model", file=name_of(file))
+    return model
 
 
 def load_facebook_model(
@@ -250,14 +199,14 @@ def load_facebook_model(
     `encoding` is that of the text that it was trained on. Invalid bytes become backslash escapes.
     `member` chooses the file, if `path` is a zip or tar archive of several.
     """
-    return _facebook.load(FastText, within(path, member), encoding, True, progress)
+    return _load(within(path, member), encoding, True, progress)
 
 
 def load_facebook_vectors(
     path: File, encoding: str = "utf-8", *, member: str | None = None, progress: bool | None = None
 ) -> FastTextKeyedVectors:
     """As `load_facebook_model`, but without the output weights, which only training needs."""
-    return _facebook.load(FastText, within(path, member), encoding, False, progress).wv
+    return _load(within(path, member), encoding, False, progress).wv
 
 
 def save_facebook_model(
@@ -270,4 +219,6 @@ def save_facebook_model(
     """Write fastText's `.bin` format. The last two arguments only go into its header."""
     if not isinstance(model, FastText):
         raise TypeError(f"Facebook's format holds a FastText model, not {type(model).__name__}")
-    _facebook.save(model, path, encoding, lr_update_rate, word_ngrams)
+    write_facebook(
+        path, facebook.contents_of(model._weights, encoding, lr_update_rate, word_ngrams)
+    )

@@ -1,26 +1,23 @@
 """GloVe (Pennington, Socher and Manning, 2014): vectors that fit global co-occurrence counts."""
 
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
-import numpy as np
-
-from fastw2v._arrays import CACHE_LINE, aligned_empty, with_random_rows
 from fastw2v._checks import refuse_arguments
-from fastw2v._corpus.cooccurrence import Cooccurrences, band_count
 from fastw2v._progress import Progress
-from fastw2v._training.call import Call, Outcome, Schedule, epoch_seed
-from fastw2v._training.glove import Tiles, half_row
-from fastw2v._training.plan import checked_locks, checked_matrix
-from fastw2v._training.settings import GloVeSettings
+from fastw2v._training.backends.glove import counter_for
+from fastw2v._training.trainer import Trainer
 from fastw2v._types import Array, Location, Sentences, TrimRule
-from fastw2v.models._creation import Creation
+from fastw2v._weights.inputs import WordInputs
+from fastw2v._weights.outputs import GloVeOutputs
+from fastw2v._weights.settings import GloVeSettings
+from fastw2v._weights.weights import Parts
+from fastw2v.models._model import Model
 
 __all__ = ["GloVe"]
 
 
-class GloVe(Creation):
+class GloVe(Model):
     """Learns vectors whose dot products fit the logarithms of co-occurrence counts.
 
     Given a corpus, it trains at once. Arguments not listed here are as in `Word2Vec`.
@@ -48,7 +45,7 @@ class GloVe(Creation):
     """
 
     adagrad: Array
-    _outputs = ("adagrad",)
+    _parts = Parts("GloVe", GloVeSettings, WordInputs, GloVeOutputs)
     sample, sorted_vocab, null_word = 0, 1, 0
 
     def __init__(
@@ -94,79 +91,7 @@ class GloVe(Creation):
             raise RuntimeError("the vocabulary is empty; call build_vocab first")
         tokens = self.corpus_total_words
         with (
-            self._open_corpus(corpus_iterable, corpus_file, None, False) as corpus,
+            Trainer(self._weights).corpus(corpus_iterable, corpus_file) as corpus,
             Progress("Counting pairs", "words", tokens, self.progress) as bar,
         ):
-            return self._counter(tokens).matrix(corpus.rows(self.wv.key_to_index), bar)
-
-    def _counter(self, tokens: int) -> Cooccurrences:
-        words, s = len(self.wv), self._settings()
-        bands = band_count(words, tokens, s.window, s.vector_size, s.workers, s.memory)
-        return Cooccurrences(words, bands, s.window, s.workers, s.memory)
-
-    def _settings(self) -> GloVeSettings:
-        if self.comm is not None:
-            raise NotImplementedError("GloVe trains in one process; comm is for the other models")
-        return GloVeSettings.of(self)
-
-    def _fingerprint(self) -> dict[str, Any]:
-        return {name: value for name, value in super()._fingerprint().items() if name != "memory"}
-
-    def _complete_schedule(self, schedule: Schedule, end_alpha: Any, from_file: bool) -> None:
-        if end_alpha is not None or schedule.alpha < 0:
-            raise ValueError("GloVe's rate must be 0 or more, and has no schedule or end_alpha")
-        schedule.min_alpha = schedule.alpha
-
-    def _fit_outputs(self) -> None:
-        self._realign()
-        (words, size), seed = self.wv.vectors.shape, self._settings().seed
-        shape = words, 2, 2, half_row(size)
-        state = getattr(self, "adagrad", None)
-        if state is not None and state.shape != shape:
-            raise ValueError(f"adagrad has shape {state.shape}, but wv.vectors needs {shape}")
-        if state is None or state.ctypes.data % CACHE_LINE or not state.flags.writeable:
-            self.adagrad = aligned_empty(shape)
-            self.adagrad[:] = 0 if state is None else state
-        if len(new := np.flatnonzero(self.adagrad[:, 0, 1, 0] == 0)):  # sums of squares start at 1
-            # The two vectors share the word's starting vector, and differ at random.
-            noise = with_random_rows(np.empty(0), (words, size), None if seed is None else seed + 1)
-            self.adagrad[new, 1, 0, :size] = (self.wv.vectors[new] + noise[new]) / 2
-            self.adagrad[new, :, 1] = 1
-        self._realign()
-
-    def _plan_training(self, schedule: Schedule, measure: bool) -> Array | None:
-        """The lock factors, if there are any."""
-        self.wv.vectors = np.require(self.wv.vectors, np.float32, ["C", "A"])
-        shape = len(self.wv), self._settings().vector_size
-        checked_matrix("wv.vectors", self.wv.vectors, shape, True)
-        self._fit_outputs()
-        locks = checked_locks(getattr(self.wv, "vectors_lockf", np.ones(1)))
-        return None if (locks == 1).all() else np.resize(locks, len(self.wv))
-
-    def _tiles(self, call: Call) -> Tiles:
-        """The corpus is counted once, and again only if a callback changes what is counted."""
-        settings = self._settings()
-        counted = list(self.wv.index_to_key), settings.window, settings.x_max
-        if call.cache is None or call.cache[0] != counted:
-            counter = self._counter(call.schedule.tokens)
-            runs = call.corpus.rows(self.wv.key_to_index)
-            seed = epoch_seed(settings.seed, self.train_count, 0)
-            call.cache = counted, Tiles(counter, settings.x_max, seed)
-            call.corpus.callback(call.cache[1].spool.close)
-            with Progress("Counting pairs", "words", call.schedule.tokens, call.progress) as bar:
-                call.cache[1].fill(runs, bar)
-        tiles: Tiles = call.cache[1]
-        return tiles
-
-    def _run_epoch(self, call: Call, plan: Array | None, record: Callable[[Outcome], None]) -> None:
-        tiles, vectors, state = self._tiles(call), self.wv.vectors, self.adagrad
-        size, seed = vectors.shape[1], self._settings().seed
-        as_word, as_context = state[:, 0, 0, :size], state[:, 1, 0, :size]
-        np.subtract(vectors, as_context, out=as_word)  # users may have edited the sum
-        seed = epoch_seed(seed, self.train_count, call.epochs_done)
-        try:
-            with closing(tiles.train(state, size, call.schedule.alpha, plan, seed)) as outcomes:
-                for outcome in outcomes:
-                    record(outcome)
-        finally:
-            np.add(as_word, as_context, vectors, where=plan is None or (plan != 0)[:, None])
+            return counter_for(self._weights, tokens).matrix(corpus.rows(self.wv.key_to_index), bar)

@@ -17,6 +17,7 @@ from fastw2v._formats.word2vec_reader import VectorReader
 from fastw2v._formats.word2vec_writer import encode_keys, write_rows
 from fastw2v._inputs import key_list
 from fastw2v._types import Array, File, Key
+from fastw2v._vectors import locks
 from fastw2v._vectors.exports import Exports
 from fastw2v.matutils import argsort
 
@@ -182,10 +183,9 @@ class KeyedVectors(Exports):
                 f"{reader.name} has vectors of size {vectors.shape[1]}, not {matrix.shape[1]}"
             )
         ours = [rows[key] for key in keys]
-        locks = np.resize(np.asarray(getattr(self, "vectors_lockf", 1), REAL), len(self))
         self._require_writable()
-        matrix[ours], locks[ours] = vectors, lockf
-        self.vectors_lockf, self.norms = locks, None
+        locks.assign(self, len(self), ours, lockf)
+        matrix[ours], self.norms = vectors, None
 
     def vectors_for_all(
         self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False

@@ -1,6 +1,5 @@
 """Word2vec (Mikolov et al., 2013): skip-gram and CBOW."""
 
-import dataclasses
 import logging
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -8,14 +7,20 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from fastw2v._arrays import zeros
 from fastw2v._checks import Moved, deprecated, refuse_arguments, whole_number
-from fastw2v._corpus.batches import batches
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fastw2v._inputs import check_corpus, token_list
-from fastw2v._training.epochs import score_batches
+from fastw2v._training import engine
+from fastw2v._training.plan import noise_weights
+from fastw2v._training.trainer import Trainer
 from fastw2v._types import Array, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
-from fastw2v.models._engine import Engine
+from fastw2v._weights.inputs import WordInputs
+from fastw2v._weights.outputs import Outputs
+from fastw2v._weights.settings import Settings
+from fastw2v._weights.weights import Parts
+from fastw2v.models._model import STOCK_METHODS, Model
 from fastw2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
 
 __all__ = [
@@ -34,7 +39,7 @@ FAST_VERSION = 1
 ALL_SENTENCES = 1000000  # gensim's default, which here sets no limit
 
 
-class Word2Vec(Engine):
+class Word2Vec(Model):
     """Learns a vector for each word from the words around it. Given a corpus, it trains at once.
 
     Each argument but the corpus, `trim_rule`, `callbacks`, `checkpoint` and `resume` becomes an
@@ -111,6 +116,8 @@ class Word2Vec(Engine):
         Each epoch's mean loss for one prediction; from a sample, unless `compute_loss` is set.
     """
 
+    _parts = Parts("Word2Vec", Settings, WordInputs, Outputs)
+
     iter = Moved("epochs")
     vocab = Moved("wv.key_to_index")
     most_similar = Moved("wv.most_similar")
@@ -157,7 +164,7 @@ class Word2Vec(Engine):
         comm: Any = None,
         **unknown: NoReturn,
     ) -> None:
-        refuse_arguments(self._stock().__name__, unknown)
+        refuse_arguments(self._parts.name, unknown)
         self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
         self.sg, self.cbow_mean = sg, cbow_mean
         self.hs, self.negative, self.ns_exponent = hs, negative, ns_exponent
@@ -187,15 +194,12 @@ class Word2Vec(Engine):
         weights = getattr(self, "syn1neg" if self.softmax else "syn1", None)
         if not ((self.hs or self.softmax) and len(self.wv)) or weights is None:
             raise RuntimeError("score needs a vocabulary that was built with hs=1 or softmax=True")
-        settings = dataclasses.replace(self._settings(), negative=0, shrink_windows=False)
-        plan = self._make_plan(settings, None, 1)
         if total_sentences != ALL_SENTENCES:
             sentences = islice(
                 check_corpus(sentences), whole_number("total_sentences", total_sentences, 0)
             )
-        with self._open_corpus(sentences, None, None, reused=False) as corpus:
-            runs = corpus.rows(self.wv.key_to_index)
-            return score_batches(plan, batches(runs, settings.batch_words))
+        with Trainer(self._weights).corpus(sentences) as corpus:
+            return engine.score(self._weights, corpus.rows(self.wv.key_to_index))
 
     def predict_output_word(
         self, context_words_list: Iterable[Key], topn: int = 10
@@ -207,7 +211,7 @@ class Word2Vec(Engine):
         if not known:
             logger.warning("none of the context words is known")
             return None
-        self._realign()
+        self._weights.follow()
         if len(self.syn1neg) != len(self.wv):
             raise ValueError(f"syn1neg has {len(self.syn1neg)} rows for {len(self.wv)} words")
         context = self.wv[known]
@@ -217,6 +221,50 @@ class Word2Vec(Engine):
         best = best_of(chances, topn) if topn > 0 else []
         return [(self.wv.index_to_key[row], chances[row]) for row, _ in best]
 
+    def _do_train_job(self, sentences: Sentences, alpha: float, inits: Any) -> tuple[int, int]:
+        """Train on some sentences at one rate, and return the tokens kept and read.
+
+        If a subclass overrides this, each batch passes through it as a list of raw sentences.
+        """
+        return engine.train_job(self._weights, sentences, alpha, inits)
+
+    def create_binary_tree(self) -> None:
+        """Build a Huffman tree from the counts. If it is a new one, its weights start at zero."""
+        with (weights := self._weights).in_step():
+            fresh = weights.outputs.fresh_tree()
+            if getattr(self, "syn1", None) is not None and not weights.outputs.has_tree(*fresh):
+                self.syn1 = zeros((len(self.wv), self.wv.vector_size))
+            weights.outputs.set_tree(*fresh)
+
+    @property
+    def cum_table(self) -> Array | None:
+        """The cumulative noise distribution, up to 2 ** 31 - 1. Training derives its own."""
+        if not (len(self.wv) and self.negative):
+            return None
+        chances = noise_weights(self._weights.counts(), self.ns_exponent).cumsum()
+        table: Array = np.round(chances / chances[-1] * (2**31 - 1)).astype(np.uint32)
+        return table
+
+    @cum_table.setter
+    def cum_table(self, table: object) -> None:
+        if table is not None and not np.array_equal(np.asarray(table), np.asarray(self.cum_table)):
+            raise AttributeError("cum_table follows the words' counts and ns_exponent; set those")
+
+    def make_cum_table(self, domain: int = 2**31 - 1) -> None:
+        """Does nothing, because `cum_table` always follows the present counts."""
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        """Bytes for each part of a model with this many words, and their "total"."""
+        words = vocab_size or len(self.wv)
+        matrix = words * self.vector_size * 4
+        report = dict(report or {}, vocab=words * (500 if self.hs else 200), vectors=matrix)
+        report |= {
+            name: matrix for name, on in [("syn1", self.hs), ("syn1neg", self.negative)] if on
+        }
+        return report | {"total": sum(report.values())}
+
     def seeded_vector(self, seed_string: str, vector_size: int) -> Array:
         """Deprecated: `keyedvectors.pseudorandom_weak_vector`."""
         deprecated("seeded_vector", "keyedvectors.pseudorandom_weak_vector")
@@ -225,9 +273,12 @@ class Word2Vec(Engine):
     def add_null_word(self) -> None:
         """Add the key "\\0" to the vocabulary, before its weights are made."""
         if "\0" not in self.wv.key_to_index:
-            self._set_words([*self.wv.index_to_key, "\0"])
-        self.wv.set_vecattr("\0", "count", 1)
+            counts = np.append(self._weights.counts(), 1)
+            self._weights.set_words([*self.wv.index_to_key, "\0"], counts)
 
     def init_sims(self, replace: bool = False) -> None:
         """Deprecated: see `KeyedVectors.init_sims`."""
         self.wv.init_sims(replace)
+
+
+STOCK_METHODS.append(Word2Vec._do_train_job)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastw2v._arrays import grown, split_rows
-from fastw2v._training._tables import huffman_paths, paths_from_root
 from fastw2v._types import Array
+from fastw2v._weights._tables import huffman_paths, paths_from_root
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ missed can overshoot, and a row that is too busy even for one round hands back p
 
 import logging
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 import numpy as np
@@ -15,10 +15,9 @@ from fastw2v._corpus.batches import LARGEST_BATCH
 from fastw2v._threads import Crew
 from fastw2v._training import sharing
 from fastw2v._training._merging import apply_changes, drop_unchanged, find_changes
+from fastw2v._training.backends.threads import Batch, Threads
 from fastw2v._training.call import Call, Outcome
 from fastw2v._training.cluster import Cluster
-from fastw2v._training.epochs import Batch, Epoch, Job
-from fastw2v._training.plan import Plan
 
 logger = logging.getLogger("fastw2v.models.word2vec")
 
@@ -39,9 +38,9 @@ def next_chance(number: int, period: float, last: bool) -> float:
 class Replica:
     """One matrix: the rows that training can reach, busiest first, as they were last merged."""
 
-    def __init__(self, weights: sharing.Table, cluster: Cluster) -> None:
-        self.array, self.cluster = weights.array, cluster
-        load = cluster.bcast(weights.load)  # unlike CPUs may round it differently
+    def __init__(self, table: sharing.Table, cluster: Cluster) -> None:
+        self.array, self.cluster = table.array, cluster
+        load = cluster.bcast(table.load)  # unlike CPUs may round it differently
         self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
         self.longest = sharing.safe_periods(load[self.rows]) / CAUTION
         self.base = self.array[self.rows]
@@ -66,43 +65,45 @@ class Replica:
         return squares.nbytes + totals.nbytes
 
 
-class SharedEpoch(Epoch):
-    """An epoch whose counts, rate and outcomes are those of all ranks together."""
+class Replicas(Threads):
+    """Its counts, rates and outcomes are those of all ranks together."""
 
-    def __init__(self, number: int, plan: Plan, call: Call, seed: int) -> None:
-        super().__init__(number, plan, call, seed + (call.cluster.rank << 32))
-        self.cluster, workers = call.cluster, plan.settings.workers
+    @staticmethod
+    def accepts(call: Call) -> bool:
+        return call.cluster.size > 1
+
+    def open(self) -> None:
+        super().open()
+        call, self.cluster, workers = self.call, self.call.cluster, self.plan.settings.workers
+        self.cluster.warn_if_confined(call.weights.model.workers)
+        self.first_seed, self.compared = self.cluster.rank << 32, False
         rounds = ROUNDS * (self.cluster.size - 1)
-        share = call.schedule.tokens * call.schedule.epochs // (rounds * self.cluster.size)
-        self.longest_round = max(SHORTEST_ROUND, share)
+        even = call.schedule.tokens * call.schedule.epochs // (rounds * self.cluster.size)
+        self.longest_round = max(SHORTEST_ROUND, even)
         # Small batches keep every thread busy until a round ends.
         batches = 1 if workers == 1 else 4 * workers
         self.batch_sizes = SHORTEST_ROUND, min(self.longest_round // batches, LARGEST_BATCH)
-        self.pace = self.cluster.size
 
-    def _outcomes(
-        self, crew: Crew, work: Callable[[Job], Outcome], batches: Iterable[Batch]
-    ) -> Iterator[Outcome]:
-        if self.call.cache is not self.plan:  # the first epoch, or a callback may have made edits
-            self.call.cache = self.plan
-            sums = [zlib.crc32(weights.array.data) for weights in self.plan.matrices]
+    def outcomes(self, crew: Crew, batches: Iterable[Batch]) -> Iterator[Outcome]:
+        if not self.compared:  # the first epoch, or a callback may have made edits
+            self.compared = True
+            sums = [zlib.crc32(table.array.data) for table in self.plan.matrices]
             self.cluster.agree({"the checksums of their weights": sums})
-        replicas = [Replica(weights, self.cluster) for weights in self.plan.matrices]
+        replicas = [Replica(table, self.cluster) for table in self.plan.matrices]
         remaining, sent = iter(batches), 0
         for number in count(1):
-            rate = self._rate()
-            outcome = self._round(crew, work, remaining)
+            rate = self.rate()
+            outcome = self._round(crew, remaining)
             period = outcome.kept * rate * (1 - 1 / self.cluster.size)  # that a rank missed
             wait = next_chance(number, period, last=not self.pace)
             sent += sum(replica.merge(period, wait) for replica in replicas)
             yield outcome
             if not self.pace:
                 break
-        logger.info("epoch %d: merged %d bytes a rank in %d rounds", self.number, sent, number)
+        epoch = self.call.epochs_done
+        logger.info("epoch %d: merged %d bytes a rank in %d rounds", epoch, sent, number)
 
-    def _round(
-        self, crew: Crew, work: Callable[[Job], Outcome], remaining: Iterator[Batch]
-    ) -> Outcome:
+    def _round(self, crew: Crew, remaining: Iterator[Batch]) -> Outcome:
         before = self.sentences, self.tokens
         ramp = (self.call.read + self.tokens) // (RAMP * self.cluster.size)
         quota = max(SHORTEST_ROUND, min(ramp, self.longest_round))
@@ -116,9 +117,10 @@ class SharedEpoch(Epoch):
                 if has_more := tokens >= quota:
                     return
 
-        done = sum((o[:4] for o in super()._outcomes(crew, work, taken())), np.zeros(4))
+        outcomes = super().outcomes(crew, taken())
+        done = sum((outcome[:4] for outcome in outcomes), np.zeros(4))
         totals = self.cluster.allreduce(np.append(done, [sentences, tokens, has_more]))
         kept, read, loss, predictions, sentences, tokens, ranks_with_more = totals.tolist()
         self.sentences, self.tokens = before[0] + int(sentences), before[1] + int(tokens)
         self.pace = int(ranks_with_more)
-        return Outcome(int(kept), int(read), loss, int(predictions), self._rate())
+        return Outcome(int(kept), int(read), loss, int(predictions), self.rate())

@@ -16,28 +16,29 @@ from fastw2v._formats.native import SaveLoad, tensors_of
 from fastw2v._training.call import Call
 from fastw2v._training.cluster import Cluster, Disagreement
 from fastw2v._types import Location
+from fastw2v._vectors import locks
+from fastw2v._weights.state import ModelState
 
 START = "the checksum of the starting vectors"
 COUNTERS = ("epochs_done", "kept", "read", "stopped")
-OWN = ("wv", "workers", "memory", "resume_point")  # attributes that resuming leaves as they are
+# Attributes that resuming leaves as they are.
+OWN = ("wv", "workers", "memory", "resume_point", "comm", "progress", "hashfxn")
 
 
-def fingerprint(model: Any, call: Call) -> dict[str, Any]:
+def fingerprint(call: Call) -> dict[str, Any]:
     """What tells one training run from another, apart from its corpus."""
-    schedule, wv = call.schedule, model.wv
-    locks = np.resize(np.asarray(wv.vectors_lockf, np.float32), len(wv))
-    found: dict[str, Any] = model._fingerprint() | {
+    schedule, model, wv = call.schedule, call.weights.model, call.weights.model.wv
+    return call.weights.fingerprint() | {
         "alpha": schedule.alpha,
         "min_alpha": schedule.min_alpha,
         "epochs": schedule.epochs,
         "train_count": model.train_count,
         "the number of words": len(wv),
         "the checksum of the words": zlib.crc32(ascii(wv.index_to_key).encode()),
-        "the checksum of the counts": zlib.crc32(model._word_counts().astype("<f8").data),
-        "the checksum of the locks": zlib.crc32(locks.data),
+        "the checksum of the counts": zlib.crc32(call.weights.counts().astype("<f8").data),
+        "the checksum of the locks": zlib.crc32(locks.of_words(wv, len(wv)).data),
         "total_examples or total_words": schedule.total_examples or schedule.total_words,
     }
-    return found
 
 
 class Checkpoint:
@@ -57,69 +58,69 @@ class Checkpoint:
             check_writable(path)
             check_distinct([path], corpus.source.files())
 
-    def prepare(self, model: Any, call: Call) -> None:
+    def prepare(self, call: Call) -> None:
         """Before anything changes: note which run this is, and refuse another run's file."""
         self.cluster.agree({"checkpoint": self.path is not None, "resume": bool(self.resume)})
         if self.path is None:
             return
-        tensors_of(model, set())  # if it cannot be saved, say so now
-        if model._overrides("_do_train_job"):
+        tensors_of(call.weights.model, set())  # if it cannot be saved, say so now
+        if call.job:
             call.corpus.as_tokens()  # or the digest could use up an iterator
-        self.run = fingerprint(model, call) | {"the number of ranks": self.cluster.size}
-        self.run[START] = self._start(model)
-        self.corpus = self._digests(model, call)
+        self.run = fingerprint(call) | {"the number of ranks": self.cluster.size}
+        self.run[START] = self._start(call.weights.model)
+        self.corpus = self._digests(call)
         if self.resume and self.cluster.rank == 0 and regular_file(self.path):
             self.saved = SaveLoad.load(self.path, progress=call.progress)
         self.saved = self.cluster.bcast(self.saved)
-        if self.saved is not None and (difference := self._difference(model, call)):
+        if self.saved is not None and (difference := self._difference(call)):
             raise Disagreement(
                 f"cannot resume from {self.path}: {difference}. To start again, delete that file "
                 "or name another."
             )
 
-    def _start(self, model: Any) -> int | None:
+    def _start(self, model: ModelState) -> int | None:
         if self.resume and (point := getattr(model, "resume_point", None)):  # a loaded checkpoint
             return cast(int | None, point["run"][START])
         return (
             None if model.seed is None else zlib.crc32(np.ascontiguousarray(model.wv.vectors).data)
         )
 
-    def _digests(self, model: Any, call: Call) -> list[dict[str, int]]:
-        return self.cluster.allgather(call.corpus.digest(model.wv.key_to_index))
+    def _digests(self, call: Call) -> list[dict[str, int]]:
+        return self.cluster.allgather(call.corpus.digest(call.weights.model.wv.key_to_index))
 
-    def _difference(self, model: Any, call: Call) -> str | None:
+    def _difference(self, call: Call) -> str | None:
         if (point := getattr(self.saved, "resume_point", None)) is None:
             return "it is a saved model, but not a checkpoint"
-        defaults = model._stock()()._fingerprint()  # for settings that are newer than the file
         for name, value in self.run.items():
-            if (theirs := point["run"].get(name, defaults.get(name))) != value:
+            default = getattr(self.saved, name, None)  # of a setting that is newer than the file
+            if (theirs := point["run"].get(name, default)) != value:
                 cause = "another corpus or model" if " " in name else "other settings"
                 return f"it is from {cause} ({name} is {theirs!r} there, and {value!r} here)"
         if point["corpus"] != self.corpus:
             # A corpus that shuffles or draws new walks on each pass can only be known by its size.
             sizes = [[part["sentences"] for part in c] for c in (point["corpus"], self.corpus)]
-            if sizes[0] != sizes[1] or self._digests(model, call) == self.corpus:
+            if sizes[0] != sizes[1] or self._digests(call) == self.corpus:
                 return "it is from another corpus"
         return None
 
-    def restore(self, model: Any, call: Call) -> bool:
+    def restore(self, call: Call) -> bool:
         """Take on the saved state, if there is one."""
         if self.saved is None:
             return False
-        saved, self.saved = self.saved, None
-        state = {name: value for name, value in saved._saved_state().items() if name not in OWN}
-        vars(model).update(state, _alignment=None)
+        saved, self.saved, model = self.saved, None, call.weights.model
+        vars(model).update({name: value for name, value in vars(saved).items() if name not in OWN})
         vars(model.wv).update(vars(saved.wv))
         vars(call).update({name: saved.resume_point[name] for name in COUNTERS})
         return True
 
-    def save(self, model: Any, call: Call) -> None:
-        vars(model).pop("resume_point", None)  # one that was loaded is now out of date
+    def save(self, call: Call) -> None:
+        state = vars(call.weights.model)
+        state.pop("resume_point", None)  # one that was loaded is now out of date
         if self.path is None or self.cluster.rank:
             return
         counters = {name: getattr(call, name) for name in COUNTERS}
-        model.resume_point = {"run": self.run, "corpus": self.corpus, **counters}
+        state["resume_point"] = {"run": self.run, "corpus": self.corpus, **counters}
         try:
-            SaveLoad.save(model, self.path)
+            SaveLoad.save(call.weights.model, self.path)
         finally:
-            del model.resume_point
+            del state["resume_point"]

@@ -3,9 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fastw2v.models.callbacks import EarlyStopping, StopTraining
-
 HOOKS = ("on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end")
+
+
+class StopTraining(Exception):
+    """Raise this in `on_epoch_begin` or `on_epoch_end` to end training early, with no error."""
+
+
+class LossWatcher:
+    """Its direct subclasses only read the loss. A user's subclass of one may edit anything."""
 
 
 class Hooks:
@@ -16,11 +22,11 @@ class Hooks:
                 raise TypeError(
                     f"a callback must be an object with some of {HOOKS}, not {callback!r}"
                 )
-        self.may_edit = any(type(callback) is not EarlyStopping for callback in self.callbacks)
+        self.may_edit = any(LossWatcher not in type(each).__bases__ for each in self.callbacks)
         # A sample's noise is larger than a late epoch's gain.
-        self.need_exact_loss = any(isinstance(each, EarlyStopping) for each in self.callbacks)
+        self.need_exact_loss = any(isinstance(each, LossWatcher) for each in self.callbacks)
 
-    def notify(self, hook: str, model: Any) -> bool:
+    def notify(self, hook: str, model: object) -> bool:
         """Call each callback's hook, and return whether one of them asked to stop."""
         stop = False
         for callback in self.callbacks:

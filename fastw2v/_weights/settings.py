@@ -75,6 +75,8 @@ class GloVeSettings(Basics):
 
     @classmethod
     def of(cls, model: Any) -> "GloVeSettings":
+        if model.comm is not None:
+            raise NotImplementedError("GloVe trains in one process; comm is for the other models")
         return cls(
             **vars(Basics.of(model)),
             x_max=real_number("x_max", model.x_max, 1e-9),

@@ -6,18 +6,17 @@ Queries read `vectors`, and training changes the tables. `adjust_vectors` goes f
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from fastw2v._arrays import grown, split_rows, with_random_rows
 from fastw2v._checks import whole_number
 from fastw2v._corpus.subwords import Ngrams
-from fastw2v._inputs import check_corpus, token_list
-from fastw2v._types import Array, Key, Sentences
+from fastw2v._types import Array, Key
+from fastw2v._vectors import locks
+from fastw2v._vectors.documents import Documents
 from fastw2v._vectors.search import unit_vector
-from fastw2v.models.keyedvectors import KeyedVectors
 
 MAX_N = 100
 MAX_BUCKET = 2**31 - 1
@@ -30,8 +29,7 @@ def _checksums(rows: Array) -> Array:
     return sums
 
 
-class SubwordVectors(KeyedVectors):
-    _locks = ("vectors_lockf", "vectors_vocab_lockf")
+class SubwordVectors(Documents):
     compatible_hash = True
     encoding = "utf-8"  # in which n-grams are hashed
     _raw_keys: dict[Key, bytes] = {}  # noqa: RUF012  # of keys that were not valid in it
@@ -56,23 +54,19 @@ class SubwordVectors(KeyedVectors):
         self.bucket = whole_number("bucket", bucket, 0, MAX_BUCKET)
         self.vectors_vocab: Any = None
         self.vectors_ngrams: Any = None
-        self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones((2, 1), np.float32)
+        locks.free(self, locks.OF_SUBWORDS)
         self._vector_sums = _checksums(self.vectors)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_hashed": None}
 
+    def _restore(self, state: dict[str, Any]) -> None:
+        locks.free(self, locks.OF_SUBWORDS)  # gensim 3 kept them elsewhere
+        super()._restore(state)
+
     def _saved_state(self) -> dict[str, Any]:
         derived = "_stamp", "_hashed", "buckets_word"
         return {name: v for name, v in super()._saved_state().items() if name not in derived}
-
-    @classmethod
-    def load_word2vec_format(cls, *arguments: Any, **options: Any) -> NoReturn:
-        """Refused, since those formats hold no n-grams."""
-        raise TypeError(
-            "word2vec's formats hold no n-grams. Use KeyedVectors.load_word2vec_format for the "
-            "words alone, or load_facebook_vectors for fastText's .bin file."
-        )
 
     def init_post_load(self, fb_vectors: Array) -> None:
         """Take both tables from fastText's input matrix: the words' rows, then the buckets."""
@@ -100,14 +94,6 @@ class SubwordVectors(KeyedVectors):
     def get_sentence_vector(self, sentence: Iterable[Key]) -> Array:
         """The mean of the words' vectors, each at length 1."""
         return self.get_mean_vector(sentence)
-
-    def get_mean_vectors(
-        self, documents: Sentences, pre_normalize: bool = True, post_normalize: bool = False
-    ) -> Array:
-        """`get_mean_vector` for each document, as one matrix. Unknown words count too."""
-        listed = [token_list(d, "a document") for d in check_corpus(documents)]
-        words = self.vectors_for_all(chain.from_iterable(listed))
-        return words.get_mean_vectors(listed, pre_normalize, post_normalize)
 
     # Each word's n-grams
 
@@ -161,8 +147,8 @@ class SubwordVectors(KeyedVectors):
 
     def _adjust_unlocked(self) -> None:
         """`adjust_vectors`, without the rounding that it would bring to locked words."""
-        before, locks = self.vectors, getattr(self, "vectors_lockf", 1)
-        locked = np.flatnonzero(np.resize(locks, len(before)) == 0)
+        before = self.vectors
+        locked = np.flatnonzero(locks.of_words(self, len(before)) == 0)
         self.adjust_vectors()
         if len(locked):
             self.vectors[locked] = before[locked]
@@ -198,7 +184,7 @@ class SubwordVectors(KeyedVectors):
         self.vectors = self.vectors[:kept]
         self._absorb_edits()
         self._adjust_unlocked()
-        self._extend_locks(kept, len(self))
+        locks.extend(self, kept, len(self))
         self.allocate_vecattrs()
 
     def _keep_rows(self, rows: Array) -> None:

@@ -5,29 +5,33 @@ so they never disturb one another, and the result does not depend on their timin
 """
 
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from fastw2v import _kernels
-from fastw2v._arrays import CACHE_LINE
 from fastw2v._corpus.batches import Encoded
-from fastw2v._corpus.cooccurrence import Cooccurrences
+from fastw2v._corpus.cooccurrence import Cooccurrences, band_count
 from fastw2v._corpus.spool import Spool
 from fastw2v._progress import Progress
 from fastw2v._threads import Crew
-from fastw2v._training.call import Outcome, divergence
+from fastw2v._training.call import Backend, Call, Outcome, divergence
+from fastw2v._training.plan import checked_matrix
 from fastw2v._types import Array
+from fastw2v._weights.inputs import trainable
+from fastw2v._weights.settings import GloVeSettings
+from fastw2v._weights.weights import Weights
 
 CELL = np.dtype([("row", "u4"), ("column", "u4"), ("target", "f4"), ("weight", "f4")])
 EXPONENT = 0.75
-LINE = CACHE_LINE // 4
 
 
-def half_row(size: int) -> int:
-    """Floats for a vector and its bias, in the layout that glove.pxi describes."""
-    return (size + LINE) // LINE * LINE
+def counter_for(weights: Weights, tokens: int) -> Cooccurrences:
+    words, s = len(weights.model.wv), weights.settings()
+    bands = band_count(words, tokens, s.window, s.vector_size, s.workers, s.memory)
+    return Cooccurrences(words, bands, s.window, s.workers, s.memory)
 
 
 class Tiles:
@@ -82,3 +86,48 @@ class Tiles:
                 before = kept, read
                 kept, read = round(self.counts.kept * part), round(self.counts.read * part)
                 yield Outcome(kept - before[0], read - before[1], loss, trained, rate)
+
+
+class GloVeTiles(Backend):
+    tiles: Tiles | None = None
+    counted: object = None  # what the tiles were made from
+
+    @staticmethod
+    def accepts(call: Call) -> bool:
+        return call.weights.parts.settings is GloVeSettings
+
+    def open(self) -> None:
+        weights, wv = self.call.weights, self.call.weights.model.wv
+        with weights.in_step():
+            shape = len(wv), weights.settings().vector_size
+            checked_matrix("wv.vectors", trainable(wv, "vectors"), shape, True)
+            self.locks = next(iter(weights.for_training().locks), None)
+
+    def _counted(self) -> Tiles:
+        """The corpus is counted once, and again only if a callback changes what is counted."""
+        call, wv, settings = self.call, self.call.weights.model.wv, self.call.weights.settings()
+        wanted = list(wv.index_to_key), settings.window, settings.x_max
+        if self.tiles is None or self.counted != wanted:
+            self.close()
+            counter = counter_for(call.weights, call.schedule.tokens)
+            self.tiles, self.counted = Tiles(counter, settings.x_max, call.seed(0)), wanted
+            with Progress("Counting pairs", "words", call.schedule.tokens, call.progress) as bar:
+                self.tiles.fill(call.corpus.rows(wv.key_to_index), bar)
+        return self.tiles
+
+    def run_epoch(self, record: Callable[[Outcome], None]) -> None:
+        call, tiles, model = self.call, self._counted(), self.call.weights.model
+        vectors, state, locks = model.wv.vectors, vars(model)["adagrad"], self.locks
+        size, seed = vectors.shape[1], call.seed(call.epochs_done)
+        as_word, as_context = state[:, 0, 0, :size], state[:, 1, 0, :size]
+        np.subtract(vectors, as_context, out=as_word)  # users may have edited the sum
+        try:
+            with closing(tiles.train(state, size, call.schedule.alpha, locks, seed)) as outcomes:
+                for outcome in outcomes:
+                    record(outcome)
+        finally:
+            np.add(as_word, as_context, vectors, where=locks is None or (locks != 0)[:, None])
+
+    def close(self) -> None:
+        if self.tiles is not None:
+            self.tiles.spool.close()

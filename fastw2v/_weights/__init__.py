@@ -1,0 +1,1 @@
+"""A model's arrays, and keeping them in step with its words."""
