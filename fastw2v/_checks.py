@@ -5,11 +5,9 @@ import warnings
 from collections.abc import Iterable
 from importlib import import_module
 from numbers import Real
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
-
-T = TypeVar("T")
 
 RENAMED_ARGUMENTS = {
     "size": "vector_size",
@@ -74,7 +72,9 @@ class Moved:
         raise AttributeError(f"{owner.__name__}.{self.name} {self.advice}")
 
 
-class _ClassOnly:
+class ClassOnly:
+    """Refuses a class method on an instance, where the caller expects that instance to change."""
+
     def __init__(self, method: Any) -> None:
         self.method = method
 
@@ -87,8 +87,3 @@ class _ClassOnly:
             raise AttributeError(f"{name} returns a new model; call {owner.__name__}.{name}(...)")
 
         return refuse
-
-
-def class_only(method: T) -> T:
-    """Refuse a class method on an instance, where the caller expects that instance to change."""
-    return cast(T, _ClassOnly(method))

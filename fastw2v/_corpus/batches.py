@@ -28,11 +28,13 @@ def batches(
     Batches start at `batch_words` tokens and grow with the text read so far. So a small corpus
     keeps every thread busy, and a large one spends next to no time between batches.
     """
-    ids, ends = np.empty(0, np.int32), np.empty(0, np.int64)
-    done = 0
+    waiting: list[Encoded] = []  # with their ends counted from the first one's start
+    held = done = 0
     for run in runs:
-        ends = np.concatenate([ends, run.ends + len(ids)])
-        ids = np.concatenate([ids, run.ids])
+        waiting.append(Encoded(run.ids, run.ends + held))
+        if (held := held + len(run.ids)) < batch_words:
+            continue
+        ids, ends = map(np.concatenate, zip(*waiting, strict=True))
         start = first = 0
         while True:
             size = max(batch_words, min((done + start) // 32, largest))
@@ -41,9 +43,13 @@ def batches(
                 break
             yield Encoded(ids[start : ends[last]], ends[first : last + 1] - start)
             start, first = int(ends[last]), last + 1
-        ids, ends, done = ids[start:], ends[first:] - start, done + start
-    if len(ends):
-        yield Encoded(ids, ends)
+        waiting, held, done = (
+            [Encoded(ids[start:], ends[first:] - start)],
+            held - start,
+            done + start,
+        )
+    if any(len(run.ends) for run in waiting):
+        yield Encoded(*map(np.concatenate, zip(*waiting, strict=True)))
 
 
 def raw_batches(sentences: Sentences, batch_words: int) -> Iterator[tuple[list[Any], int]]:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastw2v._corpus._neighbours import Concordance
-from fastw2v._corpus.batches import Encoded
+from fastw2v._corpus.batches import Encoded, batches
 from fastw2v._corpus.spool import Spool
 from fastw2v._progress import Progress
 from fastw2v._threads import Crew
@@ -36,21 +36,6 @@ def band_count(words: int, tokens: int, window: int, size: int, workers: int, me
         min(4 * workers, words // FEWEST_WORDS),
     )
     return max(1, min(wanted, words, MOST_BANDS))
-
-
-def _parts(runs: Iterable[Encoded], size: int) -> Iterator[Encoded]:
-    """Join runs until they have `size` tokens."""
-    ids: list[Array] = []
-    ends: list[Array] = []
-    held = 0
-    for run in runs:
-        ids.append(run.ids)
-        ends.append(run.ends + held)
-        if (held := held + len(run.ids)) >= size:
-            part, ids, ends, held = Encoded(np.concatenate(ids), np.concatenate(ends)), [], [], 0
-            yield part
-    if held:
-        yield Encoded(np.concatenate(ids), np.concatenate(ends))
 
 
 class Cooccurrences:
@@ -77,8 +62,9 @@ class Cooccurrences:
                 total = total + piece if total.nnz else piece
             return finish(band, total)
 
+        size = min(self.memory // 4 // TOKEN_BYTES, 1 << 30)
         with closing(pieces), Crew(self.workers) as crew:
-            for part in _parts(runs, min(self.memory // 4 // TOKEN_BYTES, 1 << 30)):
+            for part in batches(runs, size, size):
                 concordance = Concordance(*part, self.words)
                 count = partial(concordance.count, bands=self.bands, window=self.window)
                 try:

@@ -61,7 +61,7 @@ class Source:
     def __init__(self, file: Any, stream: IO[Any], size: int = 0) -> None:
         self.file, self.name, self.stream = file, name_of(file), stream
         self.size = size  # of a local file that is read as it lies on disk, or else 0
-        self._unread = self._fetch(HEAD)
+        self.position, self._unread = 0, self._fetch(HEAD)
         while 0 < len(self._unread) < HEAD and (more := self._fetch(HEAD - len(self._unread))):
             self._unread += more
         self.is_text = isinstance(self._unread, str)
@@ -78,13 +78,17 @@ class Source:
             data, self._unread = self._unread + self._fetch(-1), self._unread[:0]
         else:
             data, self._unread = self._unread[:size] or self._fetch(size), self._unread[size:]
+        self.position += len(data)
         if bar := _bar.get():
             bar.advance(len(data))
         return data
 
     def seek(self, position: int) -> None:
-        self._unread = b""
+        self.position, self._unread = position, b""
         self.stream.seek(position)
+
+    def unread(self, data: bytes) -> None:
+        self.position, self._unread = self.position - len(data), data + self._unread
 
     def give_back(self) -> None:
         """Leave the user's own stream where reading ended, since more may follow in it."""
@@ -93,6 +97,8 @@ class Source:
                 self.stream.seek(-len(self._unread), os.SEEK_CUR)
 
     def require(self, wanted: str, *kinds: Kind) -> None:
+        if self.is_text and Kind.TEXT not in kinds:
+            raise TypeError(f"{self.name} must be opened in binary mode")
         if self.kind not in kinds:
             raise wrong_kind(self.name, self.kind, wanted)
 

@@ -21,20 +21,7 @@ def blocks_of(array: Array) -> Iterator[bytes]:
 
 class BinaryReader:
     def __init__(self, source: Source) -> None:
-        if source.is_text:
-            raise TypeError(f"{source.name} must be opened in binary mode")
         self.source, self.name, self.size = source, source.name, source.size
-        self.position = 0
-        self._unread = b""
-
-    def block(self, size: int = STEP) -> bytes:
-        """Up to `size` bytes; none at the end of the file."""
-        data = self._unread[:size] or self.source.read(size)
-        self._unread, self.position = self._unread[size:], self.position + len(data)
-        return bytes(data)
-
-    def unread(self, data: bytes) -> None:
-        self._unread, self.position = data + self._unread, self.position - len(data)
 
     def require(self, end: int, what: str) -> None:
         if self.size and end > self.size:
@@ -43,15 +30,15 @@ class BinaryReader:
             )
 
     def cut_short(self, what: str) -> EOFError:
-        return EOFError(f"{self.name} is cut short at byte {self.position:,}, in {what}")
+        return EOFError(f"{self.name} is cut short at byte {self.source.position:,}, in {what}")
 
     def array(self, what: str, dtype: Any, shape: tuple[int, ...]) -> Array:
         size, done = math.prod(shape) * np.dtype(dtype).itemsize, 0
-        self.require(self.position + size, what)
+        self.require(self.source.position + size, what)
         # When the file's size is unknown, memory is taken only as the bytes arrive.
         data = aligned_empty((size,), np.uint8) if self.size else np.empty(0, np.uint8)
         while done < size:
-            if not (block := self.block(min(STEP, size - done))):
+            if not (block := self.source.read(min(STEP, size - done))):
                 raise self.cut_short(what)
             if done + len(block) > len(data):
                 data.resize(min(size, 2 * (done + len(block))), refcheck=False)

@@ -10,7 +10,7 @@ from fastw2v._files.kinds import FACEBOOK_MAGIC, Kind
 from fastw2v._files.locations import Member
 from fastw2v._files.reading import reading
 from fastw2v._files.writing import writing
-from fastw2v._formats.binary import BinaryReader, blocks_of
+from fastw2v._formats.binary import STEP, BinaryReader, blocks_of
 from fastw2v._formats.word2vec_reader import LONGEST_KEY
 from fastw2v._types import Array, File
 
@@ -84,7 +84,7 @@ class _Reader(BinaryReader):
         magic, version = self._fields("<2i", "the header")
         self.versioned = magic == MAGIC
         if not self.versioned:  # from before version 11
-            self.unread(struct.pack("<2i", magic, version))
+            self.source.unread(struct.pack("<2i", magic, version))
         elif version > VERSION:
             raise ValueError(f"{self.name} has fastText's format {version}, newer than {VERSION}")
         found = Arguments(*self._fields(ARGUMENTS, "the header"))
@@ -105,11 +105,11 @@ class _Reader(BinaryReader):
                 at = entry.end()
             elif len(data) - at > LONGEST_KEY:
                 raise ValueError(f"{self.name} is damaged: word {len(words) + 1} has no end")
-            elif block := self.block():
+            elif block := self.source.read(STEP):
                 data, at = data[at:] + block, 0
             else:
                 raise self.cut_short("the dictionary")
-        self.unread(data[at:])
+        self.source.unread(data[at:])
         return words, np.frombuffer(counts, "<i8")
 
     def _matrix_header(self, what: str, rows: int, columns: int) -> None:

@@ -78,8 +78,6 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
         if mmap not in (None, "r", "c"):
             raise ValueError(f"mmap must be None, 'r' or 'c', not {mmap!r}")
         with watched_reading("Loading", [file], progress), reading(file) as source:
-            if source.is_text:
-                raise TypeError(f"{source.name} must be opened in binary mode")
             if len(source.head) < 9:
                 raise EOFError(f"{source.name} is cut short: it has {len(source.head)} bytes")
             source.require("a saved model", Kind.NATIVE, Kind.PICKLE)
@@ -89,18 +87,17 @@ class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's
                 loaded = _load_native(TensorReader(source), mmap)
             else:
                 loaded = load_gensim(source, mmap, rebuild)
+        if not isinstance(loaded, kind := cls._family()):
+            found = type(loaded).__name__
+            raise AttributeError(
+                f"{source.name} holds {found}, not {kind.__name__}; use {found}.load"
+            )
         return cast(Saved, loaded)
 
     @classmethod
-    def _load_one_of(cls, kind: type[Saved], fname: File, mmap: Any, progress: Any) -> Any:
-        """`load`, refusing anything but a `kind`."""
-        loaded = SaveLoad.load(fname, mmap, progress=progress)
-        if not isinstance(loaded, kind):
-            found = type(loaded).__name__
-            raise AttributeError(
-                f"{name_of(fname)} holds {found}, not {kind.__name__}; use {found}.load"
-            )
-        return loaded
+    def _family(cls) -> Any:
+        """The class whose instances `load` accepts."""
+        return SaveLoad
 
     def add_lifecycle_event(
         self, event_name: str, log_level: int = logging.INFO, **event: Any

@@ -76,7 +76,7 @@ class TensorReader(BinaryReader):
             start, end = end, end + math.prod(shape) * dtype.itemsize
             if entry["data_offsets"] != [start, end]:
                 raise ValueError(f"the offsets of {name} do not match its shape")
-            self.require(self.position + end, name)
+            self.require(self.source.position + end, name)
             layout.append((name, dtype, shape))
         return layout
 
@@ -86,10 +86,9 @@ class TensorReader(BinaryReader):
         for name, dtype, shape in self.layout:
             size = math.prod(shape) * dtype.itemsize
             if mmap and size and name not in (unmapped, CHECKSUMS):
-                mapped = np.memmap(self.source.stream, dtype, mmap, self.position, shape)
+                mapped = np.memmap(self.source.stream, dtype, mmap, self.source.position, shape)
                 arrays[name], self.sums[name] = mapped, None
-                self.position += size
-                self.source.seek(self.position)
+                self.source.seek(self.source.position + size)
             else:
                 arrays[name] = self.array(name, dtype, shape)
                 self.sums[name] = zlib.crc32(arrays[name].reshape(-1).data)

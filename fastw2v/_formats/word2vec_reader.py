@@ -107,8 +107,6 @@ class VectorReader:
 
     def _blocks(self, source: Source) -> Iterator[bytes]:
         if self.binary:
-            if source.is_text:
-                raise TypeError(f"{self.name} must be opened in binary mode")
             return iter(lambda: source.read(self.block_size), b"")
         # The parser takes bytes, and only keys are decoded. Any bytes survive this round trip.
         encoding, errors = "utf-8", "surrogateescape"

@@ -4,18 +4,17 @@ import logging
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NoReturn, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 
-from fastw2v._checks import RENAMED_ARGUMENTS, class_only, given, refuse_arguments
+from fastw2v._checks import RENAMED_ARGUMENTS, ClassOnly, given, refuse_arguments
 from fastw2v._corpus import vocabulary
-from fastw2v._files.locations import within
 from fastw2v._formats.gensim_models import FASTTEXT_VECTORS, VECTORS
-from fastw2v._formats.native import rebuild
+from fastw2v._formats.native import SaveLoad, rebuild
 from fastw2v._training.run import make_schedule
 from fastw2v._training.trainer import Trainer
-from fastw2v._types import File, Key, Location, Sentences, TrimRule
+from fastw2v._types import Key, Location, Sentences, TrimRule
 from fastw2v._vectors import locks
 from fastw2v._vectors.plots import plot_losses
 from fastw2v._weights.state import ModelState
@@ -47,7 +46,7 @@ class Model(ModelState):
         return Weights(self, self._parts, self._tracking)
 
     @classmethod
-    def _stock(cls) -> Any:
+    def _family(cls) -> Any:
         """This class, or for a user's subclass the one of ours that it extends."""
         return next(base for base in cls.__mro__ if "_parts" in vars(base))
 
@@ -403,18 +402,8 @@ class Model(ModelState):
 
     # Saving
 
-    @class_only
-    @classmethod
-    def load(
-        cls: type[Made],
-        fname: File,
-        mmap: str | None = None,
-        *,
-        member: str | None = None,
-        progress: bool | None = None,
-    ) -> Made:
-        """Open a saved model, which can go on training. See `SaveLoad.load`."""
-        return cast(Made, cls._load_one_of(cls._stock(), within(fname, member), mmap, progress))
+    if not TYPE_CHECKING:
+        load = ClassOnly(vars(SaveLoad)["load"])
 
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(vars(self).get("wv"), KeyedVectors):
@@ -424,7 +413,7 @@ class Model(ModelState):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The state may be gensim's, which lacks some of our attributes and has some of its own.
-        state = vars(self._stock()()) | {"lifecycle_events": []} | state
+        state = vars(self._family()()) | {"lifecycle_events": []} | state
         dropped = "load", "load_fasttext_format", "cum_table"
         vars(self).update({name: value for name, value in state.items() if name not in dropped})
         self._tracking = Tracking()

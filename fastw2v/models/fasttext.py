@@ -1,5 +1,6 @@
 """FastText (Bojanowski et al., 2017): word2vec whose words are made of character n-grams."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, NoReturn
@@ -30,6 +31,8 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
+
+OF_WORD2VEC = inspect.signature(Word2Vec).parameters
 
 
 class FastTextKeyedVectors(SubwordVectors, KeyedVectors):
@@ -120,39 +123,13 @@ class FastText(Word2Vec):
         shrink_windows: bool = True,
         **keywords: Any,
     ) -> None:
+        shared = {name: value for name, value in locals().items() if name in OF_WORD2VEC}
         if word_ngrams != 1:
             raise NotImplementedError(f"word_ngrams must be 1, not {word_ngrams!r}")
         self.wv = FastTextKeyedVectors(vector_size, min_n, max_n, bucket)
         if self.wv.max_n < max(self.wv.min_n, 1):
             self.wv.bucket = 0
-        super().__init__(
-            sentences=sentences,
-            corpus_file=corpus_file,
-            vector_size=vector_size,
-            alpha=alpha,
-            window=window,
-            min_count=min_count,
-            max_vocab_size=max_vocab_size,
-            sample=sample,
-            seed=seed,
-            workers=workers,
-            min_alpha=min_alpha,
-            sg=sg,
-            hs=hs,
-            negative=negative,
-            ns_exponent=ns_exponent,
-            cbow_mean=cbow_mean,
-            hashfxn=hashfxn,
-            epochs=epochs,
-            null_word=null_word,
-            trim_rule=trim_rule,
-            sorted_vocab=sorted_vocab,
-            batch_words=batch_words,
-            callbacks=callbacks,
-            max_final_vocab=max_final_vocab,
-            shrink_windows=shrink_windows,
-            **keywords,
-        )
+        super().__init__(**shared, **keywords)
 
     @classmethod
     def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":

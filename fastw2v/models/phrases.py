@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import itemgetter
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from fastw2v._checks import real_number, whole_number
 from fastw2v._corpus._joining import join_phrases
@@ -14,12 +14,11 @@ from fastw2v._corpus.phrase_counts import Candidate, PhraseCounts
 from fastw2v._corpus.phrase_tables import ReadOnlyCounts, Scores
 from fastw2v._corpus.readers import TextReader
 from fastw2v._corpus.sources import Source, Transformed, as_source
-from fastw2v._files.locations import within
 from fastw2v._formats.native import SaveLoad
 from fastw2v._formats.values import imported, qualified_name
 from fastw2v._inputs import check_corpus, key_list, plain, token_list, unpacked
 from fastw2v._threads import helper_count
-from fastw2v._types import File, Sentences
+from fastw2v._types import Sentences
 
 __all__ = [
     "ENGLISH_CONNECTOR_WORDS",
@@ -31,7 +30,6 @@ __all__ = [
 ]
 
 Scorer = Callable[..., float]
-Loaded = TypeVar("Loaded", bound="_Joiner")
 
 PAIRS_A_SENTENCE = 2000  # that are scored together in the time that one sentence takes alone
 CACHES = ("_exported", "_spelt", "_joined")
@@ -151,16 +149,8 @@ class _Joiner(SaveLoad):
         return found
 
     @classmethod
-    def load(
-        cls: type[Loaded],
-        fname: File,
-        mmap: str | None = None,
-        *,
-        member: str | None = None,
-        progress: bool | None = None,
-    ) -> Loaded:
-        """Open a saved model, live or frozen. See `SaveLoad.load`."""
-        return cast(Loaded, cls._load_one_of(_Joiner, within(fname, member), mmap, progress))
+    def _family(cls) -> Any:
+        return _Joiner
 
     def _saved_state(self) -> dict[str, Any]:
         # A function is saved by name, and is found again only if its module is imported.
