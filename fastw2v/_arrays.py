@@ -10,6 +10,7 @@ from fastw2v._threads import Crew, helper_count
 from fastw2v._types import Array
 
 CACHE_LINE = 64
+MOST_PADDING = 1.3
 RANDOM_BLOCK = 1 << 19  # values; an even number, since one draw gives two
 
 
@@ -25,6 +26,38 @@ def zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
     array = aligned_empty(shape, dtype)
     array.fill(None if array.dtype.hasobject else array.dtype.type())
     return array
+
+
+class _Padded(np.ndarray[Any, Any]):
+    """The base of a matrix from `padded`."""
+
+    whole: Array
+
+
+def whole_lines(size: int) -> int:
+    """`size` floats, rounded up to whole cache lines."""
+    return size + -size % (CACHE_LINE // 4)
+
+
+def padded(matrix: Array) -> Array:
+    """A copy in which each row starts a cache line, unless the gaps would take too much memory."""
+    rows, size = matrix.shape
+    whole = zeros((rows, whole_lines(size) if whole_lines(size) <= MOST_PADDING * size else size))
+    whole[:, :size] = matrix
+    part = cast(_Padded, whole.view(_Padded)[:, :size])
+    part.whole = whole
+    return part.view(np.ndarray)
+
+
+def with_padding(matrix: Any) -> Any:
+    """The rows of a matrix from `padded` with their gaps of zeros, or else that matrix."""
+    return matrix.base.whole if _is_all_of(matrix, _Padded) else matrix
+
+
+def _is_all_of(array: Any, kind: type) -> bool:
+    """NumPy skips the views between an array and its memory, but only those of its own type."""
+    base = getattr(array, "base", None)
+    return isinstance(base, kind) and array.base.__array_interface__ == array.__array_interface__
 
 
 def with_random_rows(old: Array, shape: tuple[int, int], seed: int | None) -> Array:
@@ -62,13 +95,12 @@ def grown(array: Array, rows: int) -> Array:
     """
     if rows <= len(array):
         return array if rows == len(array) else array[:rows]
-    room, buffer = array.base, None
-    if isinstance(room, _Room) and room.__array_interface__ == array.__array_interface__:
+    room, buffer = cast(_Room, array.base), None
+    if _is_all_of(array, _Room):
         buffer, room.buffer = room.buffer, None
     if buffer is None or rows > len(buffer):
         buffer = zeros((max(rows, len(array) * 9 // 8 + 1), *array.shape[1:]), array.dtype)
         buffer[: len(array)] = array
-    # NumPy skips the views between an array and its memory, but only those of the array's own type.
     start = cast(_Room, buffer.view(_Room)[:rows])
     start.buffer = buffer
     return start.view(np.ndarray)

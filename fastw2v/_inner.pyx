@@ -1,305 +1,296 @@
 # The training loop. It sees a Plan's arrays and one batch of word ids, never a model.
 #
-# For each position it chooses input rows (the context words, one by one or pooled) and output
-# rows (the centre word's tree path, the word itself, noise words) and hands them to `train_block`.
-# For FastText, a word's input is the mean of its own row and its n-grams' rows.
+# A batch is planned first, and then trained a stretch of positions at a time. At each position the
+# context words' inputs predict the centre word, through the outputs that `choose_outputs` lists.
 
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from fastw2v._kernels.block cimport Block, train_block
+from fastw2v._kernels.block cimport MAX_INPUTS, Block, train_block
 from fastw2v._kernels.matrix cimport (
-    Matrix, copy_private_rows, make_due, merge_due_rows, merge_private_rows, row_of,
+    Matrix, copy_private_rows, make_due, merge_due_rows, merge_private_rows, number_of, row_of,
 )
-from fastw2v._kernels.random cimport Noise, below, coming_noise, next_bits, next_noise, next_point
+from fastw2v._kernels.random cimport (
+    Noise, below, next_fresh_noise, next_point, noise_at, take_noise,
+)
 from fastw2v._kernels.rows cimport pool, prefetch_row, spread
-from fastw2v._kernels.simd cimport prefetch
+from fastw2v._kernels.simd cimport LANES, prefetch
 
 cdef enum:
     DEFAULT_SIZE = 100
-    AHEAD = 2  # positions between a row's prefetch and its use
-    STRETCH = 16  # positions in a row whose loss is measured, or not
-    BUCKETS = 2048  # in which repeats are looked for
+    DEFAULT_WIDTH = (DEFAULT_SIZE + LANES - 1) & -LANES
+    AHEAD = 4      # positions between a row's prefetch and its use
+    GROUP = 4      # positions that running sums train together
+    MEASURED = 16  # positions in a row whose loss is measured, or not
 
+include "_kernels/planning.pxi"
+include "_kernels/inputs.pxi"
 include "_kernels/softmax.pxi"
-include "_kernels/subwords.pxi"
+
+
+cdef struct Sums:  # see sums.pxi
+    float* totals
+    float* edges
+    float* own       # each position's step, which its own word does not take
+    float* running   # the sum of the edges so far
+    float* spare
+    double* counts   # like `totals`, of the rows that the inputs stand for
+    size_t mask
+    size_t stride
 
 
 cdef struct Trainer:
     # From the plan.
-    Matrix vectors
+    Inputs inputs
     Matrix word_outputs
     Matrix node_outputs
-    Subwords subwords
     Py_ssize_t rows
-    Py_ssize_t size
+    size_t width                 # of the outputs, with any padding that completes a SIMD vector
     bint skip_gram
     bint cbow_mean
-    bint shrink_windows
-    Py_ssize_t window
     Py_ssize_t negative
     size_t block_size            # the most contexts in one skip-gram block
-    Py_ssize_t merge_every       # positions, on average
-    Py_ssize_t measure_every     # stretches; a power of two
-    const uint32_t* keep
-    const float* locks           # NULL if every row is free
+    size_t most_unseen           # steps that the ring may hold back from n-grams; 0 for any
+    float most_delay             # that running sums can bear; see `crowding`
+    Py_ssize_t merge_every       # positions, on average; 0 without private rows
+    Py_ssize_t measure_every     # runs of MEASURED positions; a power of two
     const int64_t* path_starts   # NULL without hierarchical softmax
     const uint32_t* path_steps   # twice the node, plus the branch; branch 0 has the label 1
     const volatile uint8_t* stop
-    void (*train_window)(Trainer*, Py_ssize_t) noexcept nogil
     # For this batch.
-    uint64_t random
+    Batch batch
+    double first_rate
+    double slope
     uint64_t merge_clock
+    Py_ssize_t next_merge
+    size_t merges
     bint merging                 # whether the rows of this position are to be merged
+    size_t unseen
     Noise noise
     Block block
-    int32_t* words               # the tokens that survive lookup and subsampling
-    int64_t* ends                # where each sentence ends among them
-    int32_t* thrice              # the latest start from which a word occurs thrice, up to here
-    Py_ssize_t length
-    Py_ssize_t start             # of the current sentence
-    Py_ssize_t end
+    Ring ring
+    Sums sums
     float** context              # the current window's inputs
     float* context_locks         # NULL without locks
-    float* context_rows          # how many rows each is the mean of; NULL without n-grams
+    float* context_rows          # how many rows each is the mean of
     float** outputs
     float* labels
-    float* cells                 # every word's scores; NULL without the exact softmax
-    float* scratch               # MAX_INPUTS aligned rows; a sink there is zero between uses
+    float* cells                 # scores: every word's for the exact softmax, or those of a group
+    bint softmax
+    float* scratch               # MAX_INPUTS aligned rows; skip-gram leaves its sinks there at zero
 
 
-cdef bint subsample(
-    Trainer* t, const int32_t[::1] ids, const int64_t[::1] ends
-) noexcept nogil:
-    """Fill `words` and `ends`. False if the batch does not fit the plan."""
-    cdef Py_ssize_t sentence, end, word, at = 0, kept = 0
-    cdef uint64_t random = t.random
-    for sentence in range(ends.shape[0]):
-        end = min(ends[sentence], ids.shape[0])
-        while at < end:
-            word = ids[at]
-            at += 1
-            if word >= t.rows:
-                return False
-            if word >= 0:
-                t.words[kept] = word
-                kept += <uint32_t>next_bits(&random) <= t.keep[word]
-        t.ends[sentence] = kept
-    t.length, t.random = kept, random
-    return True
-
-
-cdef void find_repeats(Trainer* t) noexcept nogil:
-    """Fill `thrice`. Words that share a bucket count as one, which errs on the safe side."""
-    cdef int32_t[BUCKETS][2] seen  # the last two positions of each
-    cdef int32_t* last
-    cdef int32_t at, latest = -1
-    memset(seen, -1, sizeof(seen))
-    for at in range(t.length):
-        last = seen[<uint32_t>t.words[at] % BUCKETS]
-        t.thrice[at] = latest = max(latest, last[1])
-        last[0], last[1] = at, last[0]
-
-
-cdef inline bint is_crowded(
-    Trainer* t, Py_ssize_t centre, Py_ssize_t first, Py_ssize_t count
-) noexcept nogil:
-    """Whether some word may occur thrice among `count` contexts from position `first` on."""
-    return t.thrice[first + count - (first + count <= centre)] >= first + (first >= centre)
-
-
-cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre) noexcept nogil:
-    cdef Py_ssize_t last = t.length - 1, step
-    cdef int32_t word = t.words[min(centre + AHEAD + t.window, last)]
-    if t.subwords.starts:
-        prefetch_groups(&t.subwords, word, t.words[min(centre + 2 * AHEAD + t.window, last)])
-    else:
-        prefetch_row(row_of(&t.vectors, word), t.size)
-    word = t.words[min(centre + AHEAD, last)]
+cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre, size_t width) noexcept nogil:
+    cdef const int32_t* words = t.batch.words + centre  # which has room past its end
+    cdef int32_t word = words[AHEAD]
+    cdef Py_ssize_t step
+    prefetch_plan(&t.batch, centre + t.batch.reach + 64)
+    prefetch_input(&t.inputs, words[t.batch.reach + AHEAD], words[t.batch.reach + 2 * AHEAD])
     if t.negative:
-        prefetch_row(row_of(&t.word_outputs, word), t.size)
+        prefetch_row(row_of(&t.word_outputs, word), width)
     if t.path_starts:
         # Nodes near the root are always in cache.
         for step in range(max(t.path_starts[word], t.path_starts[word + 1] - 4),
                           t.path_starts[word + 1]):
-            prefetch_row(row_of(&t.node_outputs, t.path_steps[step] >> 1), t.size)
-        word = t.words[min(centre + 2 * AHEAD, last)]
-        prefetch(t.path_steps + t.path_starts[word])
-        prefetch(t.path_steps + t.path_starts[word + 1])
-        prefetch(t.path_starts + t.words[min(centre + 3 * AHEAD, last)])
+            prefetch_row(row_of(&t.node_outputs, t.path_steps[step] >> 1), width)
+        prefetch(t.path_steps + t.path_starts[words[2 * AHEAD]])
+        prefetch(t.path_steps + t.path_starts[words[2 * AHEAD] + 1])
+        prefetch(t.path_starts + words[3 * AHEAD])
 
 
-cdef size_t choose_outputs(Trainer* t, int32_t word) noexcept nogil:
-    """Fill `outputs` and `labels` for a prediction of `word`, and return their number."""
-    cdef Py_ssize_t _, step, count = 0
-    cdef int32_t other
+cdef void start_merging(Trainer* t, Py_ssize_t centre) noexcept nogil:
+    """Merge the rows that fell due last time, and make this position's due."""
+    cdef Window window = t.batch.windows[centre]
+    cdef int32_t word = t.batch.words[centre]
+    cdef Py_ssize_t at
+    merge_due_rows(&t.inputs.table)
+    merge_due_rows(&t.word_outputs)
+    merge_due_rows(&t.node_outputs)
+    for at in range(window.first, window.end if t.inputs.table.count else 0):
+        make_input_due(&t.inputs, t.batch.words[at])
+    t.merges += 1
+    if t.softmax and t.merges % 8 == 0:  # each of its rows moves a little at every position
+        merge_private_rows(&t.word_outputs)
+    make_due(&t.word_outputs, word)
     if t.path_starts:
-        for step in range(t.path_starts[word], t.path_starts[word + 1]):
-            t.outputs[count] = row_of(&t.node_outputs, t.path_steps[step] >> 1)
-            t.labels[count] = ~t.path_steps[step] & 1
+        for at in range(t.path_starts[word], t.path_starts[word + 1]):
+            make_due(&t.node_outputs, t.path_steps[at] >> 1)
+    # The gap varies, or a corpus that cycles could always have the same words at these positions.
+    t.next_merge = centre + t.merge_every - 1 + below(next_point(&t.merge_clock), 3)
+
+
+cdef inline void arrive(Trainer* t, Py_ssize_t centre, size_t width) noexcept nogil:
+    t.block.alpha = t.first_rate + t.slope * centre
+    t.block.measure = (<size_t>centre // MEASURED) & (t.measure_every - 1) == 0
+    t.merging = centre >= t.next_merge
+    if t.merging:
+        start_merging(t, centre)
+    prefetch_ahead(t, centre, width)
+
+
+cdef inline size_t choose_outputs(
+    Trainer* t, int32_t word, size_t count, size_t width
+) noexcept nogil:
+    """List those that predict `word`, after `count` earlier ones. Returns the total."""
+    cdef float** outputs = t.outputs
+    cdef float* labels = t.labels
+    cdef Py_ssize_t i
+    cdef uint32_t first
+    cdef float* target
+    if t.path_starts:
+        for i in range(t.path_starts[word], t.path_starts[word + 1]):
+            outputs[count] = row_of(&t.node_outputs, t.path_steps[i] >> 1)
+            labels[count] = ~t.path_steps[i] & 1
             count += 1
-            if t.merging:
-                make_due(&t.node_outputs, t.path_steps[step] >> 1)
     if t.negative:
-        t.outputs[count], t.labels[count] = row_of(&t.word_outputs, word), 1
+        outputs[count] = target = row_of(&t.word_outputs, word)
+        labels[count] = 1
         count += 1
-        if t.merging:
-            make_due(&t.word_outputs, word)
-        for _ in range(t.negative):
-            other = next_noise(&t.noise)
-            if t.noise.turn == 0:
-                prefetch_row(row_of(&t.word_outputs, coming_noise(&t.noise, 2)), t.size)
-            t.outputs[count], t.labels[count] = row_of(&t.word_outputs, other), 0
-            count += other != word
-            if t.merging:
-                make_due(&t.word_outputs, other)
+        first = take_noise(&t.noise, t.negative)
+        for i in range(t.negative):
+            outputs[count], labels[count] = noise_at(&t.noise, first + i), 0
+            count += outputs[count] != target
+        while <int32_t>(t.noise.fetched - first) < min(t.negative, 8) * (AHEAD + 1):
+            prefetch_row(next_fresh_noise(&t.noise), width)
+        for i in range(t.negative if t.merging else 0):
+            make_due(&t.word_outputs, number_of(&t.word_outputs, noise_at(&t.noise, first + i)))
     return count
 
 
-cdef void make_input_due(Trainer* t, int32_t word) noexcept nogil:
-    cdef Py_ssize_t entry
-    if t.subwords.starts:
-        for entry in range(t.subwords.starts[word], t.subwords.starts[word + 1]):
-            make_due(&t.vectors, t.subwords.groups[entry])
-    else:
-        make_due(&t.vectors, word)
-
-
-cdef inline void choose_inputs(
-    Trainer* t, Py_ssize_t centre, Py_ssize_t first, size_t count
-) noexcept nogil:
-    """Fill `context` for `count` words from position `first` on, passing over the centre."""
-    cdef Py_ssize_t i, position
-    cdef Pooled* pooled = NULL
-    cdef int32_t word
-    if t.subwords.starts and t.subwords.unseen > t.subwords.most_unseen:
-        release_all(&t.subwords)
-    for i in range(count):
-        position = first + i + (first + i >= centre)
-        word = t.words[position]
-        if t.subwords.starts:
-            pooled = use_pooled(&t.subwords, position - t.start, word, t.block.learn)
-            t.context[i], t.context_rows[i] = pooled.mean, pooled.rows
-        else:
-            t.context[i] = row_of(&t.vectors, word)
-        if t.merging:
-            make_input_due(t, word)
-        if t.locks:
-            t.context_locks[i] = pooled.lock if t.subwords.starts else t.locks[word]
-
-
-cdef inline void predict(Trainer* t, int32_t word, size_t count, size_t size) noexcept nogil:
+cdef inline void predict(Trainer* t, int32_t word, size_t count, size_t width) noexcept nogil:
     """Train each of the block's `count` inputs to predict `word`."""
-    if t.cells:
-        train_softmax(&t.block, t.cells, t.outputs, t.rows, word, count, t.size)
+    if t.softmax:
+        train_softmax(&t.block, t.cells, t.outputs, t.rows, &word, 0, count, width)
     else:
-        train_block(&t.block, t.outputs, t.labels, choose_outputs(t, word), count, size)
+        train_block(&t.block, t.outputs, t.labels, choose_outputs(t, word, 0, width), count, width)
     t.block.predictions += count if t.block.measure else 0
 
 
-cdef inline void skip_gram(
-    Trainer* t, Py_ssize_t centre, Py_ssize_t first, size_t count, size_t size
+cdef inline void refresh_shared_rows(
+    Trainer* t, Py_ssize_t first, Py_ssize_t end, size_t steps
 ) noexcept nogil:
+    """Words may share n-grams. If they miss too many of each other's steps, they overshoot."""
+    if not t.most_unseen:
+        return
+    t.unseen += steps
+    if t.most_unseen < t.ring.end - t.ring.first:  # too few to repay reading the whole ring
+        refresh(&t.ring, &t.inputs, t.batch.words, first, end)
+    elif t.unseen > t.most_unseen:
+        t.unseen = steps
+        refresh(&t.ring, &t.inputs, t.batch.words, t.ring.first, t.ring.end)
+    t.ring.used = Window(min(t.ring.used.first, first), max(t.ring.used.end, end))
+
+
+cdef inline void skip_gram(Trainer* t, Py_ssize_t centre, size_t width) noexcept nogil:
     """Each context word predicts the centre word, in blocks that share their noise words."""
-    cdef Block* block = &t.block
-    cdef const float* locks = t.context_locks
-    cdef size_t i, part
+    cdef Py_ssize_t i, first = t.batch.windows[centre].first, size = t.inputs.width
+    cdef size_t part, count = t.batch.windows[centre].end - 1 - first
     while count and not t.stop[0]:
         part = count if count <= t.block_size else min(t.block_size, (count + 1) // 2)
         # A row that is in a block n times takes n steps from one score, and overshoots.
-        while part > 1 and is_crowded(t, centre, first, part):
+        while part > 1 and holds_a_word_thrice(&t.batch, centre, first, part):
             part = (part + 1) // 2
-        if t.subwords.starts and is_crowded(t, centre, first, min(count, t.block_size)):
-            release_all(&t.subwords)
-        choose_inputs(t, centre, first, part)
-        for i in range(part):
-            block.inputs[i] = block.sinks[i] = t.context[i]
-        for i in range(part if t.locks else 0):
-            if locks[i] != 1:
-                block.sinks[i] = t.scratch + i * t.vectors.stride
-        predict(t, t.words[centre], part, size)
-        for i in range(part if t.locks else 0):
-            if locks[i] != 1:
-                spread(block.sinks[i], t.context + i, locks + i, 1, 1, t.size)
+        refresh_shared_rows(t, first, min(first + part + 1, t.ring.end), part)
+        list_copies(&t.ring, t.block.inputs, first, centre)
+        for i in range(part if t.context_locks else 0):
+            t.context_locks[i] = held_at(&t.ring, first + i + (first + i >= centre)).lock
+            t.block.sinks[i] = t.scratch + i * t.ring.stride
+        predict(t, t.batch.words[centre], part, width)
+        for i in range(part if t.context_locks else 0):
+            spread(t.block.sinks[i], t.block.inputs + i, t.context_locks + i, 1, 1, size)
         first, count = first + part, count - part
 
 
-cdef inline void cbow(
-    Trainer* t, Py_ssize_t centre, Py_ssize_t first, size_t count, size_t size
-) noexcept nogil:
+cdef void cbow(Trainer* t, Py_ssize_t centre) noexcept nogil:
     """The pooled context predicts the centre word.
 
     As in word2vec, a mean hands each row the whole step and a sum divides it among them.
     """
+    cdef Py_ssize_t i, first = t.batch.windows[centre].first
+    cdef size_t count = t.batch.windows[centre].end - 1 - first, size = t.inputs.width
     cdef float* hidden = t.scratch
-    cdef float* gradient = t.scratch + t.vectors.stride
-    cdef float rows = 0 if t.context_rows else count
-    cdef size_t i
-    choose_inputs(t, centre, first, count)
-    for i in range(count if t.context_rows else 0):
-        rows += t.context_rows[i]
+    cdef float* gradient = t.scratch + t.ring.stride
+    cdef float rows = 0
+    cdef Held* held
+    if not count and t.block.learn:  # a word with no context is still scored
+        return
+    refresh_shared_rows(t, first, first + count + 1, count)
+    for i in range(count):
+        held = held_at(&t.ring, first + i + (first + i >= centre))
+        t.context[i], t.context_rows[i] = held.value, held.rows
+        rows += held.rows
+        if t.context_locks:
+            t.context_locks[i] = held.lock
     cdef float part = 1 / max(rows, <float>1)
     pool(hidden, t.context, t.context_rows, count, part if t.cbow_mean else 1, size)
     t.block.inputs[0], t.block.sinks[0] = hidden, gradient
-    predict(t, t.words[centre], 1, size)
-    if t.block.learn:
-        spread(gradient, t.context, t.context_locks, count, 1 if t.cbow_mean else part, size)
+    memset(gradient, 0, size * sizeof(float))
+    predict(t, t.batch.words[centre], 1, t.width)
+    spread(gradient, t.context, t.context_locks, count, 1 if t.cbow_mean else part, size)
 
 
-cdef inline void train_window(Trainer* t, Py_ssize_t centre, size_t size) noexcept nogil:
-    cdef Py_ssize_t reach = t.window
-    if t.shrink_windows:
-        reach -= below(next_bits(&t.random), t.window)
-    cdef Py_ssize_t first = max(t.start, centre - reach)
-    cdef size_t count = min(t.end - 1, centre + reach) - first
-    if t.skip_gram:
-        skip_gram(t, centre, first, count, size)
-    elif count or not t.block.learn:  # a word with no context is still scored
-        cbow(t, centre, first, count, size)
+cdef inline bint must_stop(Trainer* t) noexcept nogil:
+    return t.stop[0] or t.block.diverged
 
 
-# With the size known, the compiler unrolls each loop over a row and drops the tests for a tail.
-cdef void train_default_size(Trainer* t, Py_ssize_t centre) noexcept nogil:
-    train_window(t, centre, DEFAULT_SIZE)
-
-
-cdef void train_any_size(Trainer* t, Py_ssize_t centre) noexcept nogil:
-    train_window(t, centre, t.size)
-
-
-cdef Py_ssize_t start_merging(Trainer* t) noexcept nogil:
-    """Merge the rows that fell due last time, and return the positions until the next time.
-
-    The gap varies, or a corpus that cycles could always have the same words at these positions.
-    """
-    merge_due_rows(&t.vectors)
-    merge_due_rows(&t.word_outputs)
-    merge_due_rows(&t.node_outputs)
-    return t.merge_every - 1 + below(next_point(&t.merge_clock), 3)
-
-
-cdef void train_sentences(
-    Trainer* t, Py_ssize_t sentences, double first_rate, double last_rate, double* losses
+cdef inline void train_by_ring(
+    Trainer* t, Py_ssize_t start, Py_ssize_t end, size_t width
 ) noexcept nogil:
-    cdef double slope = (last_rate - first_rate) / max(t.length, 1)
-    cdef Py_ssize_t sentence, centre, next_merge = 0 if t.merge_every else -1
-    for sentence in range(sentences):
-        t.start, t.end = t.end, t.ends[sentence]
-        for centre in range(t.start, t.end):
-            if t.stop[0] or t.block.diverged:
-                return
-            t.block.alpha = first_rate + slope * centre
-            t.block.measure = (centre // STRETCH) & (t.measure_every - 1) == 0
-            t.merging = centre == next_merge
-            if t.merging:
-                next_merge += start_merging(t)
-            prefetch_ahead(t, centre)
-            t.train_window(t, centre)
-            if t.subwords.starts and centre - t.window >= t.start:
-                release(&t.subwords, centre - t.window - t.start)
-        release_all(&t.subwords)
+    """Every step is seen by the next, so this bears any text."""
+    cdef Py_ssize_t centre, reach = t.batch.reach
+    cdef Window span = span_of(&t.batch, start, end)
+    t.ring.first = t.ring.end = t.ring.used.first = t.ring.used.end = span.first
+    for centre in range(start, end):
+        if must_stop(t):
+            break
+        arrive(t, centre, width)
+        while t.ring.end < min(centre + reach + 1, span.end):
+            enter(&t.ring, &t.inputs, &t.batch, width)
+        if t.skip_gram:
+            skip_gram(t, centre, width)
+        else:
+            cbow(t, centre)
+        if t.ring.first <= centre - reach:
+            leave(&t.ring, &t.inputs, &t.batch, width)
+    while t.ring.first < t.ring.end:
+        leave(&t.ring, &t.inputs, &t.batch, t.width)
+
+
+include "_kernels/sums.pxi"
+
+
+# With the width known, the compiler unrolls each loop over a row and drops the tests for a tail.
+cdef void train_stretch(Trainer* t, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    cdef float rate = t.first_rate + t.slope * start
+    if t.skip_gram or rate * crowding(&t.batch, start, end) > t.most_delay:
+        find_repeats(&t.batch)
+        if t.width == DEFAULT_WIDTH:
+            train_by_ring(t, start, end, DEFAULT_WIDTH)
+        else:
+            train_by_ring(t, start, end, t.width)
+    elif t.width == DEFAULT_WIDTH:
+        train_by_sums(t, start, end, DEFAULT_WIDTH)
+    else:
+        train_by_sums(t, start, end, t.width)
+
+
+cdef void train_sentences(Trainer* t, Py_ssize_t sentences, double* losses) noexcept nogil:
+    cdef Py_ssize_t i, start = 0, end, stretch = max(STRETCH, 16 * t.batch.reach)
+    copy_private_rows(&t.inputs.table)
+    copy_private_rows(&t.word_outputs)
+    copy_private_rows(&t.node_outputs)
+    for i in range(t.rows if t.softmax else 0):
+        t.outputs[i] = row_of(&t.word_outputs, i)
+    for i in range(sentences if losses else 1):
+        end = t.batch.ends[i] if losses else t.batch.length
+        while start < end and not must_stop(t):
+            train_stretch(t, start, min(start + stretch, end))
+            start = min(start + stretch, end)
         if losses:
-            losses[sentence], t.block.loss = t.block.loss, 0
+            losses[i], t.block.loss = t.block.loss, 0
+    merge_private_rows(&t.inputs.table)
+    merge_private_rows(&t.word_outputs)
+    merge_private_rows(&t.node_outputs)
 
 
 include "_kernels/bind.pxi"
@@ -313,36 +304,31 @@ def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, ui
     whether training diverged. With `losses`, the loss of each sentence goes there instead.
     """
     cdef Trainer t
-    cdef double first_rate = rates[0], last_rate = rates[1]
     if losses is not None and losses.shape[0] != ends.shape[0]:
         raise ValueError("losses needs one entry for each sentence")
     cdef double* each_loss = &losses[0] if losses is not None and ends.shape[0] else NULL
+    cdef double last_rate = rates[1]
     cdef bint fits
-    cdef Py_ssize_t i
-    bind(&t, plan, seed)
-    cdef void* memory = allocate(&t, plan, ids.shape[0], ends.shape[0])
+    cdef void* memory = bind(&t, plan, ids.shape[0], ends, seed)
+    t.first_rate = rates[0]
     with nogil:
-        fits = subsample(&t, ids, ends)
+        fits = plan_batch(&t.batch, ids, ends, t.rows)
         if fits:
-            if t.skip_gram:
-                find_repeats(&t)
-            copy_private_rows(&t.vectors)
-            copy_private_rows(&t.word_outputs)
-            copy_private_rows(&t.node_outputs)
-            for i in range(t.rows if t.cells else 0):
-                t.outputs[i] = row_of(&t.word_outputs, i)
-            train_sentences(&t, ends.shape[0], first_rate, last_rate, each_loss)
-            merge_private_rows(&t.vectors)
-            merge_private_rows(&t.word_outputs)
-            merge_private_rows(&t.node_outputs)
+            t.slope = (last_rate - t.first_rate) / max(t.batch.length, 1)
+            train_sentences(&t, ends.shape[0], each_loss)
     PyMem_Free(memory)
     if not fits:
         raise ValueError(f"wv.key_to_index points past the {t.rows} rows of wv.vectors")
-    return t.length, t.block.loss, t.block.predictions, t.block.diverged
+    return t.batch.length, t.block.loss, t.block.predictions, t.block.diverged
 
 
 def noise_words(plan, uint64_t seed, Py_ssize_t count):
     """The first noise words that `train_batch` draws with this seed."""
     cdef Trainer t
-    bind(&t, plan, seed)
-    return [next_noise(&t.noise) for _ in range(count if t.negative else 0)]
+    cdef void* memory = bind(&t, plan, 0, None, seed)
+    words = [
+        number_of(&t.word_outputs, noise_at(&t.noise, take_noise(&t.noise, 1)))
+        for _ in range(count if t.negative else 0)
+    ]
+    PyMem_Free(memory)
+    return words

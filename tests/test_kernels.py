@@ -1,5 +1,6 @@
 """The compiled kernels against float64 NumPy, on every instruction set that this CPU has."""
 
+import copy
 import dataclasses
 
 import numpy as np
@@ -46,7 +47,21 @@ def run(kernels, plan, sentences, alpha, seed=5):
 
 def check_against_reference(kernels, model, sentences, alpha=1e-3, tolerance=0.02, share=16):
     """The kernel lets later rows of a block see earlier updates, which differs by order alpha."""
-    plan = plan_for(model, block_size=share)
+    if not model.sg and alpha < 0.1:  # so does the delay of running sums, over a whole window
+        check_plan(
+            kernels,
+            copy.deepcopy(model),
+            sentences,
+            min(alpha, max(alpha / 5, 2e-5)),
+            tolerance,
+            share,
+            np.inf,
+        )
+    check_plan(kernels, model, sentences, alpha, tolerance, share, most_delay=-1)
+
+
+def check_plan(kernels, model, sentences, alpha, tolerance, share, most_delay):
+    plan = plan_for(model, block_size=share, most_delay=most_delay)
     reference = Reference(model, kernels.noise_words(plan, 5, 20000))
     before = {name: array.astype(np.float64) for name, array in weights(model).items()}
     reference.train(sentences, alpha, share)
@@ -56,7 +71,9 @@ def check_against_reference(kernels, model, sentences, alpha=1e-3, tolerance=0.0
     for name, expected in {"vectors": reference.vectors, **reference.outputs}.items():
         wanted = expected - before[name]
         found = weights(model)[name] - before[name]
-        np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance * abs(wanted).max())
+        rounding = np.spacing(np.float32(abs(before[name]).max()))
+        allowed = tolerance * abs(wanted).max() + 2 * rounding
+        np.testing.assert_allclose(found, wanted, rtol=0, atol=allowed)
         assert not found[~wanted.any(1)].any(), "a row that takes no part was changed"
 
 
@@ -101,6 +118,26 @@ def test_fasttext_with_locks_on_a_long_sentence(kernels, sg, window):
 def test_a_large_step_on_distinct_rows_is_exact(kernels, sg, size):
     model = random_model(size, words=8, sg=sg, hs=1, negative=0)
     check_against_reference(kernels, model, [[0, 5], [7, 2]], alpha=0.5, tolerance=1e-4)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("settings", [{}, SUBWORDS], ids=["words", "subwords"])
+def test_sentences_that_cross_stretches(kernels, settings, mode):
+    sentences = np.split(np.random.default_rng(0).integers(30, size=700), [1, 250, 262, 600, 601])
+    model = random_model(window=4, **settings, **MODES[mode])
+    check_against_reference(kernels, model, [each.tolist() for each in sentences], 1e-4, 0.03)
+
+
+@pytest.mark.parametrize("size", [7, 16, 100, 203])
+@pytest.mark.parametrize("mode", MODES)
+def test_outputs_train_alike_with_and_without_padding(kernels, mode, size):
+    padded, plain = (random_model(size, **MODES[mode]) for _ in range(2))
+    for name in weights(plain).keys() - {"vectors"}:
+        setattr(plain, name, np.ascontiguousarray(getattr(plain, name)))
+    for model in padded, plain:
+        run(kernels, plan_for(model), SENTENCES, 0.02)
+    for name, array in weights(plain).items():
+        np.testing.assert_allclose(weights(padded)[name], array, atol=1e-6)
 
 
 @pytest.mark.parametrize("negative", [1, 2, 3, 4, 6, 11, 25])

@@ -15,8 +15,9 @@ STEP = 1 << 18
 
 def blocks_of(array: Array) -> Iterator[bytes]:
     """The array's bytes, as copies, since another thread may be training it."""
-    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    return (data[start : start + STEP].tobytes() for start in range(0, len(data), STEP))
+    rows = array.reshape(-1, 1) if array.flags.c_contiguous else array
+    step = max(1, STEP * len(rows) // max(rows.nbytes, 1))
+    return (rows[start : start + step].tobytes() for start in range(0, len(rows), step))
 
 
 class BinaryReader:

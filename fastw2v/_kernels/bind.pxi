@@ -2,10 +2,10 @@
 # alive; the typed views here check their element type and order.
 
 from cpython.mem cimport PyMem_Malloc
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.string cimport memset
 
-from fastw2v._kernels.block cimport MAX_INPUTS, STRIDE, TILE, WIDTH
-from fastw2v._kernels.random cimport start_noise
+from fastw2v._kernels.random cimport noise_room, start_noise
 from fastw2v._kernels.rows cimport LINE
 
 ctypedef fused item:
@@ -20,47 +20,52 @@ cdef int point_at(const item** pointer, const item[::1] array) except -1:
     pointer[0] = &array[0] if array is not None and array.shape[0] else NULL
 
 
-cdef int bind_matrix(Matrix* matrix, weights) except -1:
-    if weights is None:
+cdef int bind_matrix(Matrix* matrix, table, size_t size) except -1:
+    """Rows that are longer than `size` are padded with zeros, to whole cache lines."""
+    if table is None:
         return 0
-    cdef const float[:, ::1] shared = weights.array
-    matrix.shared, matrix.size = <float*>&shared[0, 0], shared.shape[1]
-    matrix.stride = (matrix.size + LINE - 1) // LINE * LINE
-    matrix.first, matrix.count = weights.private.start, len(weights.private)
-    matrix.gain = weights.gain
+    cdef const float[:, ::1] shared = table.array
+    matrix.shared, matrix.step = <float*>&shared[0, 0], shared.shape[1]
+    matrix.size = min(padded(size), <size_t>matrix.step)
+    matrix.stride = (size + LINE - 1) // LINE * LINE
+    matrix.first, matrix.count, matrix.gain = table.private.start, len(table.private), table.gain
 
 
-cdef int bind_subwords(Subwords* s, Trainer* t, plan) except -1:
-    point_at[int64_t](&s.starts, plan.groups.of_words.starts)
-    point_at[uint32_t](&s.groups, plan.groups.of_words.buckets)
-    point_at[float](&s.weights, plan.groups.weights)
-    s.table, s.locks, s.longest = &t.vectors, t.locks, plan.groups.of_words.longest
-    s.most_unseen = plan.most_unseen
-
-
-cdef int bind(Trainer* t, plan, uint64_t seed) except -1:
-    memset(t, 0, sizeof(Trainer))
-    bind_matrix(&t.vectors, plan.vectors)
-    bind_matrix(&t.word_outputs, plan.word_outputs)
-    bind_matrix(&t.node_outputs, plan.node_outputs)
-    t.rows, t.size = len(plan.keep), t.vectors.size
-    t.train_window = train_default_size if t.size == DEFAULT_SIZE else train_any_size
-    t.skip_gram, t.cbow_mean = plan.settings.sg, plan.settings.cbow_mean
-    t.window, t.shrink_windows = plan.settings.window, plan.settings.shrink_windows
-    t.negative, t.block_size = plan.settings.negative, min(plan.block_size, MAX_INPUTS)
-    t.merge_every = plan.merge_every
-    t.block.learn, t.measure_every = plan.learn, plan.measure_every
-    point_at[uint32_t](&t.keep, plan.keep)
-    point_at[float](&t.locks, plan.locks)
+cdef int bind_plan(Trainer* t, plan) except -1:
+    settings = plan.settings
+    cdef size_t size = settings.vector_size
+    bind_matrix(&t.inputs.table, plan.vectors, size)
+    bind_matrix(&t.word_outputs, plan.word_outputs, size)
+    bind_matrix(&t.node_outputs, plan.node_outputs, size)
+    t.inputs.width = padded(size)
+    t.width = min(t.word_outputs.size or t.inputs.width, t.node_outputs.size or t.inputs.width)
+    t.rows, t.negative, t.softmax = len(plan.keep), settings.negative, settings.softmax
+    t.skip_gram, t.cbow_mean = settings.sg, settings.cbow_mean
+    t.batch.window, t.batch.shrink_windows = settings.window, settings.shrink_windows
+    t.block_size, t.most_unseen = min(plan.block_size, MAX_INPUTS), plan.most_unseen
+    t.most_delay, t.measure_every = plan.most_delay, plan.measure_every
+    t.merge_every, t.next_merge = plan.merge_every, 0 if plan.merge_every else PY_SSIZE_T_MAX
+    t.block.learn = t.inputs.learn = plan.learn
+    point_at[uint32_t](&t.batch.keep, plan.keep)
+    point_at[float](&t.inputs.locks, plan.locks)
     point_at[uint8_t](<const uint8_t**>&t.stop, plan.stop)
     if plan.paths is not None:
         point_at[int64_t](&t.path_starts, plan.paths.starts)
         point_at[uint32_t](&t.path_steps, plan.paths.steps)
     if plan.groups is not None:
-        bind_subwords(&t.subwords, t, plan)
-    t.random = next_bits(&seed)
+        point_at[int64_t](&t.inputs.starts, plan.groups.of_words.starts)
+        point_at[uint32_t](&t.inputs.groups, plan.groups.of_words.buckets)
+        point_at[float](&t.inputs.weights, plan.groups.weights)
     if t.negative:
-        start_noise(&t.noise, plan.noise, plan.reuse, seed)
+        point_at[uint32_t](&t.noise.table, plan.noise.ravel())
+        t.noise.outputs, t.noise.size, t.noise.reuse = &t.word_outputs, len(plan.noise), plan.reuse
+
+
+cdef struct Needs:
+    size_t tokens
+    size_t sentences
+    size_t outputs     # of one prediction
+    size_t input_rows  # of one word
 
 
 cdef void* carve(size_t* cursor, size_t size) noexcept:
@@ -70,53 +75,86 @@ cdef void* carve(size_t* cursor, size_t size) noexcept:
     return <void*>start
 
 
-cdef void lay_out_subwords(Subwords* s, size_t* cursor, size_t context) noexcept:
-    s.mask = 1
-    while s.mask < context:
-        s.mask = 2 * s.mask + 1
-    s.ring = <Pooled*>carve(cursor, (s.mask + 1) * sizeof(Pooled))
-    s.values = <float*>carve(cursor, (s.mask + 1) * 2 * s.table.stride * sizeof(float))
-    s.rows = <float**>carve(cursor, s.longest * sizeof(float*))
-    if s.locks:
-        s.row_locks = <float*>carve(cursor, s.longest * sizeof(float))
+cdef size_t ring_mask(size_t places) noexcept:
+    cdef size_t mask = 1
+    while mask + 1 < places:
+        mask = 2 * mask + 1
+    return mask
 
 
-cdef size_t lay_out(Trainer* t, size_t cursor, size_t tokens, size_t sentences,
-                    size_t outputs, bint softmax) noexcept:
-    cdef size_t row = t.vectors.stride * sizeof(float), context = min(tokens, 2 * <size_t>t.window)
-    t.words = <int32_t*>carve(&cursor, tokens * sizeof(int32_t))
-    t.thrice = <int32_t*>carve(&cursor, tokens * sizeof(int32_t))
-    t.ends = <int64_t*>carve(&cursor, sentences * sizeof(int64_t))
-    t.context = <float**>carve(&cursor, context * sizeof(float*))
-    if t.locks:
-        t.context_locks = <float*>carve(&cursor, context * sizeof(float))
-    if t.subwords.starts:
-        t.context_rows = <float*>carve(&cursor, context * sizeof(float))
-        lay_out_subwords(&t.subwords, &cursor, context)
-    if softmax:
-        t.cells = <float*>carve(&cursor, (outputs // WIDTH + 1) * TILE * sizeof(float))
-    t.outputs = <float**>carve(&cursor, outputs * sizeof(float*))
-    t.labels = <float*>carve(&cursor, (outputs + STRIDE) * sizeof(float))
+cdef size_t lay_out_zeroed(Trainer* t, size_t cursor, Needs needs) noexcept:
+    cdef size_t row = t.ring.stride * sizeof(float), places = t.ring.mask + 1
+    cdef size_t pairs = needs.outputs * (1 if t.softmax else GROUP) + 2 * STRIDE
+    cdef size_t cells = (pairs // WIDTH + 1) * TILE if t.softmax else pairs * LANES
+    t.outputs = <float**>carve(&cursor, pairs * sizeof(float*))
+    t.labels = <float*>carve(&cursor, pairs * sizeof(float))
+    t.cells = <float*>carve(&cursor, cells * sizeof(float))
     t.scratch = <float*>carve(&cursor, MAX_INPUTS * row)
-    t.vectors.copies = <float*>carve(&cursor, 2 * row * t.vectors.count)
+    if not t.skip_gram:
+        t.sums.edges = <float*>carve(&cursor, places * row)
+    return cursor
+
+
+cdef size_t lay_out(Trainer* t, size_t cursor, Needs needs) noexcept:
+    cdef size_t row = t.ring.stride * sizeof(float), places = t.ring.mask + 1
+    cdef size_t tokens = needs.tokens + 1
+    cursor = lay_out_zeroed(t, cursor, needs)
+    t.batch.words = <int32_t*>carve(&cursor, (tokens + t.batch.reach + 3 * AHEAD) * sizeof(int32_t))
+    t.batch.ends = <int64_t*>carve(&cursor, needs.sentences * sizeof(int64_t))
+    t.batch.windows = <Window*>carve(&cursor, tokens * sizeof(Window))
+    t.batch.earlier = <int32_t*>carve(&cursor, tokens * sizeof(int32_t))
+    t.batch.thrice = <int32_t*>carve(&cursor, tokens * sizeof(int32_t))
+    t.noise.stream = <float**>carve(&cursor, (t.noise.mask + <size_t>1) * sizeof(float*))
+    t.context = <float**>carve(&cursor, places * sizeof(float*))
+    t.context_rows = <float*>carve(&cursor, places * sizeof(float))
+    t.inputs.rows = <float**>carve(&cursor, needs.input_rows * sizeof(float*))
+    if t.inputs.locks:
+        t.context_locks = <float*>carve(&cursor, places * sizeof(float))
+        t.inputs.row_locks = <float*>carve(&cursor, needs.input_rows * sizeof(float))
+    t.ring.places = <Place*>carve(&cursor, places * (sizeof(Place) + sizeof(Held)))
+    t.ring.copies = <float**>carve(&cursor, (2 * places + MAX_INPUTS) * sizeof(float*))
+    t.ring.values = <float*>carve(&cursor, 2 * places * row)
+    # A stretch uses either the ring or the sums, so they share its rows.
+    t.sums.totals, t.sums.own = t.ring.values, t.ring.values + places * t.ring.stride
+    t.sums.running, t.sums.spare = <float*>carve(&cursor, row), <float*>carve(&cursor, row)
+    t.sums.counts = <double*>carve(&cursor, places * sizeof(double))
+    t.inputs.table.copies = <float*>carve(&cursor, 2 * row * t.inputs.table.count)
     t.word_outputs.copies = <float*>carve(&cursor, 2 * row * t.word_outputs.count)
     t.node_outputs.copies = <float*>carve(&cursor, 2 * row * t.node_outputs.count)
     return cursor
 
 
-cdef void* allocate(Trainer* t, plan, size_t tokens, size_t sentences) except NULL:
-    """Give the trainer its scratch space, in one allocation that the caller frees."""
-    cdef bint softmax = plan.settings.softmax
-    cdef size_t outputs = t.rows if softmax else 1 + t.negative
-    outputs += plan.paths.longest if t.path_starts else 0
-    cdef void* memory = PyMem_Malloc(
-        lay_out(t, 0, tokens, sentences, outputs, softmax) + LINE * sizeof(float)
-    )
+cdef void* bind(
+    Trainer* t, plan, size_t tokens, const int64_t[::1] ends, uint64_t seed
+) except NULL:
+    """Also gives the trainer its scratch space, in one allocation that the caller frees."""
+    cdef Needs needs = Needs(tokens, 0 if ends is None else ends.shape[0], 0, 0)
+    cdef Py_ssize_t longest = 0, start = 0
+    cdef size_t i
+    if tokens >= 1 << 30:
+        raise ValueError("a sentence has more than a billion tokens")
+    memset(t, 0, sizeof(Trainer))
+    bind_plan(t, plan)
+    for i in range(needs.sentences):
+        longest, start = max(longest, ends[i] - start), max(start, ends[i])
+    t.batch.reach = min(t.batch.window, max(min(longest, <Py_ssize_t>tokens) - 1, 0))
+    t.sums.stride = t.ring.stride = t.inputs.table.stride
+    t.sums.mask = t.ring.mask = ring_mask(min(2 * <size_t>t.batch.reach + GROUP, tokens) + 1)
+    t.noise.mask = ring_mask(noise_room(t.negative, t.noise.reuse))
+    needs.outputs = t.rows if t.softmax else 1 + t.negative
+    needs.outputs += plan.paths.longest if t.path_starts else 0
+    needs.input_rows = plan.groups.of_words.longest if t.inputs.starts else 0
+    cdef void* memory = PyMem_Malloc(lay_out(t, 0, needs) + LINE * sizeof(float))
     if memory == NULL:
         raise MemoryError()
-    lay_out(t, <size_t>memory, tokens, sentences, outputs, softmax)
-    memset(t.labels, 0, (outputs + STRIDE) * sizeof(float))
-    memset(t.scratch, 0, MAX_INPUTS * t.vectors.stride * sizeof(float))
-    if t.subwords.starts:
-        memset(t.subwords.ring, 0, (t.subwords.mask + 1) * sizeof(Pooled))
+    memset(memory, 0, lay_out_zeroed(t, <size_t>memory, needs) - <size_t>memory)
+    lay_out(t, <size_t>memory, needs)
+    cdef Held* held = <Held*>(t.ring.places + t.ring.mask + 1)
+    for i in range(t.ring.mask + 1):
+        held[i].value, t.ring.places[i].own = t.ring.values + 2 * i * t.ring.stride, held + i
+    t.block.sinks = t.block.scratch
+    if t.skip_gram and not t.inputs.locks:
+        t.block.sinks = t.block.inputs
+    t.batch.random = next_bits(&seed)
+    start_noise(&t.noise, seed)
     return memory

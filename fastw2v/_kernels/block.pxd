@@ -8,6 +8,7 @@
 
 from libc.math cimport fabs, log
 
+from fastw2v._kernels.rows cimport RUN, Rows, sweep, tail_of
 from fastw2v._kernels.simd cimport (
     LANES, load, store, v_add, v_below, v_clear_below, v_div, v_fma, v_hold, v_max, v_min, v_mul,
     v_splat, v_sub, v_sums, vec,
@@ -22,8 +23,9 @@ cdef enum:
 
 
 cdef struct Block:
-    float* inputs[MAX_INPUTS]
-    float* sinks[MAX_INPUTS]      # where each input's step is added: the input itself, or scratch
+    float* inputs[2 * MAX_INPUTS]
+    float* scratch[MAX_INPUTS]
+    float** sinks                 # where each input's step is added: either of those two
     float scores[TILES * TILE]
     float steps[TILES * TILE]
     float alpha
@@ -179,6 +181,10 @@ cdef inline void pass_over(
         pass_over_tile(updating, block, cells, outputs, count, size, 1)
 
 
+cdef inline bint is_finite(vec squares) noexcept nogil:
+    return v_below(squares, v_splat(1e12))
+
+
 cdef inline bint take_steps(
     Block* block, const float* labels, size_t tiles, size_t count
 ) noexcept nogil:
@@ -194,24 +200,22 @@ cdef inline bint take_steps(
             magnitude = v_fma(score, score, magnitude)
             error = error_of(score, load(wanted + i % (2 * STRIDE), 0))
             store(block.steps + tile * TILE + i, v_mul(error, alpha), 0)
-    return v_below(magnitude, v_splat(1e12))
+    return is_finite(magnitude)
 
 
-cdef inline double loss_of(
-    const float* scores, const float* labels, size_t count, size_t width
-) noexcept nogil:
+cdef inline double loss_of(const float* scores, const float* labels, size_t count) noexcept nogil:
+    """The loss of up to 2 * STRIDE scores, which are padded to whole vectors."""
     # -log(sigmoid(z)) = max(-z, 0) - log(sigmoid(|z|)). The sigmoids lie in [1/2, 1], so their
-    # product cannot underflow and one logarithm serves the tile.
-    cdef float chances[TILE]
+    # product cannot underflow and one logarithm serves them all.
+    cdef float chances[2 * STRIDE]
     cdef double linear = 0, product = 1, z
-    cdef size_t i, k
-    for i from 0 <= i < count * STRIDE by LANES:
-        store(chances + i, sigmoid(load(scores + i, 0)), 0)
-    for i in range(count):
-        for k in range(width):
-            z = scores[i * STRIDE + k] * (2 * labels[k] - 1)
-            linear += fabs(z) - z
-            product *= 0.5 + fabs(chances[i * STRIDE + k] - 0.5)
+    cdef size_t k
+    for k from 0 <= k < count by LANES:
+        store(chances + k, sigmoid(load(scores + k, 0)), 0)
+    for k in range(count):
+        z = scores[k] * (2 * labels[k] - 1)
+        linear += fabs(z) - z
+        product *= 0.5 + fabs(chances[k] - 0.5)
     return linear / 2 - log(product)
 
 
@@ -222,7 +226,7 @@ cdef inline void train_block(
 
     Several tiles go through each stage together, so that one's latency hides behind the next.
     """
-    cdef size_t first, width, tiles, tile
+    cdef size_t first, width, tiles, tile, i
     for first from 0 <= first < total by TILES * WIDTH:
         width = min(total - first, <size_t>TILES * WIDTH)
         tiles = (width + WIDTH - 1) // WIDTH
@@ -231,7 +235,58 @@ cdef inline void train_block(
             block.diverged = True  # before the update, so that a NaN cannot spread
             return
         for tile in range(tiles if block.measure else 0):
-            block.loss += loss_of(block.scores + tile * TILE, labels + first + tile * WIDTH,
-                                  count, min(width - tile * WIDTH, <size_t>WIDTH))
+            for i in range(count):
+                block.loss += loss_of(block.scores + tile * TILE + i * STRIDE,
+                                      labels + first + tile * WIDTH,
+                                      min(width - tile * WIDTH, <size_t>WIDTH))
         if block.learn:
             pass_over(True, block, block.steps, outputs + first, width, count, size)
+
+
+# The same update for inputs that each have outputs of their own, as CBOW's do. The pairs of
+# several inputs lie end to end, so that they fill whole vectors.
+
+cdef inline void take_flat_steps(
+    Block* block, float* cells, const float* labels, size_t total
+) noexcept nogil:
+    """Turn the vectors from `dot_each` into a step for each, at the start of `cells`."""
+    cdef vec parts[LANES]
+    cdef vec score, magnitude = v_splat(0)
+    cdef size_t i, at
+    cdef int tail
+    for at from 0 <= at < total by LANES:
+        for i in range(LANES):
+            parts[i] = load(cells + (at + i) * LANES, 0)
+        store(cells + at, v_sums(parts), 0)
+        tail = min(total - at, <size_t>LANES) % LANES
+        score = load(cells + at, tail)
+        magnitude = v_fma(score, score, magnitude)
+        if block.measure:
+            block.loss += loss_of(cells + at, labels + at, tail or LANES)
+        store(cells + at, v_mul(error_of(score, load(labels + at, 0)), v_splat(block.alpha)), 0)
+    block.diverged = not is_finite(magnitude)
+
+
+cdef inline void step_columns(float* x, Rows r, size_t at, size_t run, int tail) noexcept nogil:
+    cdef vec held[RUN]
+    cdef vec change[RUN]
+    cdef vec y, step
+    cdef float* row
+    cdef size_t i, j
+    for j in range(run):
+        held[j], change[j] = load(x + at + j * LANES, 0), v_splat(0)
+    for i in range(r.count):
+        row, step = r.rows[i] + at, v_splat(r.weights[i])
+        for j in range(run):
+            y = load(row + j * LANES, tail_of(j, run, tail))
+            change[j] = v_fma(step, y, change[j])
+            store(row + j * LANES, v_fma(step, held[j], y), tail_of(j, run, tail))
+    for j in range(run):
+        store(r.out + at + j * LANES, change[j], 0)
+
+
+cdef inline void step_outputs(
+    float* change, float* x, float** outputs, const float* steps, size_t count, size_t size
+) noexcept nogil:
+    """Update the outputs, and write the input's step to `change`."""
+    sweep(step_columns, x, Rows(outputs, steps, count, 1, change), size)

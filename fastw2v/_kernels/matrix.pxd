@@ -15,6 +15,7 @@ cdef enum:
 cdef struct Matrix:
     float* shared
     Py_ssize_t size        # floats in a row
+    Py_ssize_t step        # from one shared row to the next
     Py_ssize_t stride      # `size` rounded up to whole cache lines
     size_t first           # of the private rows
     size_t count
@@ -26,10 +27,9 @@ cdef struct Matrix:
 
 cdef inline float* row_of(const Matrix* matrix, Py_ssize_t row) noexcept nogil:
     cdef size_t slot = row - matrix.first
-    cdef float* either[2]  # an index, because a branch here could not be predicted
-    either[0] = matrix.shared + row * matrix.size
-    either[1] = matrix.copies + 2 * slot * matrix.stride
-    return either[slot < matrix.count]
+    cdef size_t shared = <size_t>(matrix.shared + row * matrix.step)
+    cdef size_t mine = <size_t>(matrix.copies + 2 * slot * matrix.stride)
+    return <float*>(shared ^ ((shared ^ mine) & -<size_t>(slot < matrix.count)))  # no branch
 
 
 cdef inline void copy_private_rows(Matrix* matrix) noexcept nogil:
@@ -38,7 +38,7 @@ cdef inline void copy_private_rows(Matrix* matrix) noexcept nogil:
     for slot in range(matrix.count):
         mine = matrix.copies + 2 * slot * matrix.stride
         memset(mine + size, 0, (matrix.stride - size) * sizeof(float))
-        memcpy(mine, matrix.shared + (matrix.first + slot) * size, size * sizeof(float))
+        memcpy(mine, matrix.shared + (matrix.first + slot) * matrix.step, size * sizeof(float))
         memcpy(mine + matrix.stride, mine, matrix.stride * sizeof(float))
 
 
@@ -54,7 +54,7 @@ cdef inline void merge_columns(
 cdef inline void merge_row(Matrix* matrix, size_t slot) noexcept nogil:
     """Add this thread's change to the shared row, and start again from the result."""
     cdef size_t at, size = matrix.size, whole = size - size % LANES
-    cdef float* shared = matrix.shared + (matrix.first + slot) * size
+    cdef float* shared = matrix.shared + (matrix.first + slot) * matrix.step
     cdef float* mine = matrix.copies + 2 * slot * matrix.stride
     cdef float* base = mine + matrix.stride
     cdef vec gain = v_splat(matrix.gain)
@@ -78,7 +78,13 @@ cdef inline void make_due(Matrix* matrix, Py_ssize_t row) noexcept nogil:
             merge_due_rows(matrix)
         matrix.due[matrix.waiting] = slot
         matrix.waiting += 1
-        prefetch_row(matrix.shared + row * matrix.size, matrix.size)
+        prefetch_row(matrix.shared + row * matrix.step, matrix.size)
+
+
+cdef inline Py_ssize_t number_of(const Matrix* matrix, const float* row) noexcept nogil:
+    """The inverse of `row_of`."""
+    cdef size_t slot = <size_t>(row - matrix.copies) // (2 * matrix.stride)
+    return matrix.first + slot if slot < matrix.count else (row - matrix.shared) // matrix.step
 
 
 cdef inline void merge_private_rows(Matrix* matrix) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
+from fastw2v._kernels.matrix cimport Matrix, row_of
 from fastw2v._kernels.simd cimport prefetch
 
 
@@ -25,8 +26,7 @@ cdef inline uint32_t below(uint64_t bits, uint32_t limit) noexcept nogil:
 
 
 cdef enum:
-    RING = 1024
-    REFILL = 256  # words drawn at once, so that their cache misses in the table overlap
+    REFILL = 64   # words drawn at once
     LAG = 23      # fresh words between two uses of one draw
 
 
@@ -35,50 +35,61 @@ cdef enum:
 cdef struct Noise:
     const uint32_t* table  # Walker's alias table: (threshold, alias) for each word
     uint32_t size
-    uint64_t state
-    uint32_t newest        # place in `ring` of the latest word to come into use
-    uint32_t turn
     uint32_t reuse
-    int32_t ring[RING]
+    uint64_t state
+    uint64_t coming        # a later state, whose entry in the table is the next to be prefetched
+    const Matrix* outputs
+    float** stream         # a ring of their rows, in which every `reuse`th is a fresh one
+    uint32_t mask
+    uint32_t taken         # places in the stream
+    uint32_t fetched
+    uint32_t filled
 
 
-cdef inline void draw_noise(Noise* noise, uint32_t start) noexcept nogil:
+cdef inline size_t noise_room(size_t at_once, size_t reuse) noexcept nogil:
+    return at_once + reuse * (2 * REFILL + LAG * reuse)
+
+
+cdef inline void draw_noise(Noise* noise) noexcept nogil:
     # Even points give each word close to its expected number of draws, which offsets the reuse.
-    cdef uint64_t state = noise.state
-    cdef uint64_t draws[REFILL]  # a column, and the place within it
+    cdef Noise n = noise[0]
+    cdef uint64_t draw  # a column, and the place within it
+    cdef float* rows[REFILL]
     cdef const uint32_t* entry
-    cdef uint32_t i, column, stays
+    cdef uint32_t i, use, column, stays
     for i in range(REFILL):
-        draws[i] = (next_point(&state) >> 32) * noise.size
-        prefetch(noise.table + 2 * (draws[i] >> 32))
-    for i in range(REFILL):
-        column = draws[i] >> 32
-        entry = noise.table + 2 * <size_t>column
-        stays = -<uint32_t>(<uint32_t>draws[i] < entry[0])  # a mask: a branch would be a guess
-        noise.ring[start % RING + i] = (column & stays) | (entry[1] & ~stays)
-    noise.state = state
+        draw = (next_point(&n.state) >> 32) * n.size
+        column = draw >> 32
+        entry = n.table + 2 * <size_t>column
+        stays = -<uint32_t>(<uint32_t>draw < entry[0])  # a mask: a branch would be a guess
+        rows[i] = row_of(n.outputs, (column & stays) | (entry[1] & ~stays))
+    for use in range(n.reuse):
+        for i in range(REFILL):
+            n.stream[(n.filled + (i + use * LAG) * n.reuse + use) & n.mask] = rows[i]
+    noise.state, noise.coming, noise.filled = n.state, n.state, n.filled + REFILL * n.reuse
 
 
-cdef inline void start_noise(
-    Noise* noise, const uint32_t[:, ::1] table, uint32_t reuse, uint64_t seed
-) noexcept nogil:
-    noise.table, noise.size, noise.reuse = &table[0, 0], table.shape[0], reuse
-    noise.state, noise.newest, noise.turn = next_bits(&seed), 0, 0
-    cdef uint32_t part
-    for part in range(RING // REFILL):
-        draw_noise(noise, part * REFILL)
+cdef inline void start_noise(Noise* noise, uint64_t seed) noexcept nogil:
+    noise.state, noise.filled = next_bits(&seed), 0
+    noise.taken = noise.fetched = LAG * noise.reuse * (noise.reuse - 1)  # past the gaps
 
 
-cdef inline int32_t next_noise(Noise* noise) noexcept nogil:
-    cdef int32_t word = noise.ring[(noise.newest - noise.turn * LAG) % RING]
-    noise.turn += 1
-    if noise.turn == noise.reuse:
-        noise.turn = 0
-        noise.newest += 1
-        if noise.newest % REFILL == 0:
-            draw_noise(noise, noise.newest + REFILL)
-    return word
+cdef inline uint32_t take_noise(Noise* noise, uint32_t count) noexcept nogil:
+    """The place of `count` new words in the stream. At least REFILL more follow them."""
+    noise.taken += count
+    while <int32_t>(noise.filled - noise.taken) < REFILL:
+        draw_noise(noise)
+    if <int32_t>(noise.fetched - noise.taken) < 0:  # so many at once need no prefetch
+        noise.fetched += (noise.taken - noise.fetched) // noise.reuse * noise.reuse
+    return noise.taken - count
 
 
-cdef inline int32_t coming_noise(const Noise* noise, uint32_t ahead) noexcept nogil:
-    return noise.ring[(noise.newest + ahead) % RING]
+cdef inline float* noise_at(const Noise* noise, uint32_t place) noexcept nogil:
+    return noise.stream[place & noise.mask]
+
+
+cdef inline float* next_fresh_noise(Noise* noise) noexcept nogil:
+    """The next row to prefetch."""
+    prefetch(noise.table + 2 * <size_t>below(next_point(&noise.coming), noise.size))
+    noise.fetched += noise.reuse
+    return noise_at(noise, noise.fetched - noise.reuse)

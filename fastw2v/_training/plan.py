@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastw2v._arrays import aligned_empty
+from fastw2v._arrays import whole_lines, with_padding, zeros
 from fastw2v._corpus.subwords import Ngrams
 from fastw2v._training.sharing import Sharing, Table
 from fastw2v._types import Array
@@ -25,6 +25,7 @@ CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
 BLOCK_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
+DELAYED_RATE = 6.0  # the same for running sums, whose windows each hold back a share of a step
 REPEATED_RATE = 0.05  # the summed rate of steps that one input may take from one score
 
 
@@ -40,7 +41,8 @@ class Plan:
     paths: Paths | None
     groups: Groups | None  # for FastText, whose `vectors` are their means
     tables: tuple[Array, ...]  # the rows that those stand for
-    most_unseen: int  # steps that a window may hold back
+    most_unseen: int  # steps that a window may hold back from its n-grams; 0 for any
+    most_delay: float  # the summed rate of steps that running sums may hold back
     learn: bool
     measure_every: int  # the loss is measured at one position in this many; a power of two
     block_size: int  # the most context words in one skip-gram block
@@ -59,12 +61,13 @@ class Plan:
         if self.groups is None:
             yield
             return
-        self.vectors.array[:] = before = self.groups.means(*self.tables)
+        means = self.vectors.array[:, : self.settings.vector_size]
+        means[:] = before = self.groups.means(*self.tables)
         try:
             yield
         finally:
             if self.learn:
-                self.groups.hand_back(np.subtract(self.vectors.array, before, before), *self.tables)
+                self.groups.hand_back(np.subtract(means, before, before), *self.tables)
 
     def after(self, tokens: int) -> "Plan":
         """The plan for a batch that follows this many tokens.
@@ -141,7 +144,7 @@ def _plan(
     frequency, visits = memo(_uses, counts, keep, paths)
     contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
     pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
-    sharing = Sharing.of(max(contexts, USUAL_PAIRS), rate or 0, settings.workers)
+    sharing = Sharing.of(pairs, rate or 0, settings.workers)
 
     def checked(name: str, array: Array | None, rows: int) -> Array:
         return checked_matrix(name, array, (rows, settings.vector_size), learn)
@@ -150,18 +153,22 @@ def _plan(
     word_outputs = node_outputs = noise = groups = None
     sizes = rows, inputs.ngrams.bucket if inputs.ngrams else 0
     tables = tuple(map(checked, inputs.arrays, inputs.arrays.values(), sizes))
-    bearable = np.inf  # the summed rate of steps that different words may take from stale scores
+    overlap = 0.0
     if inputs.ngrams is None:
         vectors = sharing.table(tables[0], frequency * contexts, USUAL_PAIRS, is_output=False)
     else:
         groups = memo(group_rows, inputs.ngrams, locks, ngram_locks)
-        locks, means = groups.locks, aligned_empty((len(groups.sizes), settings.vector_size))
+        locks, means = groups.locks, zeros((len(groups.sizes), whole_lines(settings.vector_size)))
         uses = memo(_ngram_uses, frequency, groups.of_words)  # once for a word's whole stay
-        bearable = REPEATED_RATE / max(memo(_overlap, frequency, groups), 1e-9)
+        overlap = memo(_overlap, frequency, groups)
         vectors = sharing.table(means, uses, contexts * USUAL_PAIRS, is_output=False)
+    if contexts > sharing.period:  # merging them all would cost more than it saves
+        vectors = vectors._replace(private=range(0))
     if settings.softmax:  # it uses every row, but moves each by little more than its frequency
         load = np.maximum(2 * frequency, 1 / 32) * pairs
         word_outputs = Table(checked("syn1neg", model.syn1neg, rows), load)
+        if sharing.safe:  # every position writes all rows, so each thread needs its own
+            word_outputs = word_outputs._replace(private=range(rows))
     if settings.negative:
         drawn, noise = memo(_noise, counts, settings.ns_exponent)
         uses = frequency + settings.negative * drawn
@@ -169,6 +176,10 @@ def _plan(
     if paths is not None:
         nodes = checked("syn1", model.syn1, max(paths.nodes, len(model.syn1), 1))
         node_outputs = sharing.table(nodes, visits, pairs, True)
+    # The steps that different words may take from stale scores, since they have rows in common.
+    steps, bearable = 1 / max(rate or 0, 0.01), REPEATED_RATE / max(overlap, 1e-9)
+    most_unseen = max(1, int(min(POOLED_RATE, bearable) * steps))
+    is_safe = groups is None or contexts * settings.window < most_unseen
     return Plan(
         settings=settings,
         vectors=vectors,
@@ -180,11 +191,12 @@ def _plan(
         paths=paths,
         groups=groups,
         tables=tables,
-        most_unseen=int(min(POOLED_RATE, bearable) / max(rate or 0, 0.01)),
+        most_unseen=0 if is_safe else most_unseen,
+        most_delay=DELAYED_RATE / (1 + 2 * contexts * overlap),
         learn=learn,
         merge_every=sharing.period,
         measure_every=measure_every,
-        block_size=max(1, int(min(BLOCK_RATE, bearable) / max(rate or 0, 0.01))),
+        block_size=max(1, int(min(BLOCK_RATE, bearable) * steps)),
     )
 
 
@@ -195,8 +207,9 @@ def checked_matrix(name: str, array: Array | None, shape: tuple[int, int], writa
             f"{name} has shape {getattr(array, 'shape', None)}, but the vocabulary and "
             f"vector_size need {shape}. Assign a matching array, or call build_vocab."
         )
-    if array.dtype != np.float32 or not (array.flags.c_contiguous and array.flags.aligned):
+    whole: Array = with_padding(array)
+    if whole.dtype != np.float32 or not (whole.flags.c_contiguous and whole.flags.aligned):
         raise ValueError(f"{name} must be a C-ordered float32 array")
     if writable and not array.flags.writeable:
         raise ValueError(f"{name} is read-only. To train, load without mmap='r' or assign a copy.")
-    return array.view()
+    return whole.view()

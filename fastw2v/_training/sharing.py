@@ -12,7 +12,7 @@ from fastw2v._types import Array
 
 PRIVATE_ROWS = 256  # of each matrix
 SHORTEST_PERIOD = 4  # uses of a row between two merges, for a copy to repay its cost
-LONGEST_PERIOD = 16
+LONGEST_PERIOD = 32
 UNSEEN_RATE = 10.0  # the summed rate of all replicas' steps on a row between two merges
 MOST_DAMPED = 0.01  # as a share of all rows
 DAMPED_USES = 1 / 32  # a position's use of the least busy row that may be damped

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastw2v._arrays import with_padding
 from fastw2v._corpus.subwords import Ngrams
 from fastw2v._types import Array
 from fastw2v._vectors import locks
@@ -11,9 +12,10 @@ from fastw2v._vectors.store import VectorStore
 from fastw2v._vectors.subwords import SubwordVectors
 
 
-def trainable(owner: object, name: str) -> Any:
+def trainable(owner: object, name: str, may_be_padded: bool = False) -> Any:
     """An attribute, converted for good if it is an array of another type or order."""
-    if (array := getattr(owner, name, None)) is not None:
+    array = getattr(owner, name, None)
+    if array is not None and not (may_be_padded and with_padding(array) is not array):
         setattr(owner, name, array := np.require(array, np.float32, ["C", "A"]))
     return array
 

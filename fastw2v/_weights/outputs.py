@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from fastw2v._arrays import CACHE_LINE, aligned_empty, grown, with_random_rows, zeros
+from fastw2v._arrays import (
+    CACHE_LINE,
+    aligned_empty,
+    grown,
+    padded,
+    whole_lines,
+    with_random_rows,
+)
 from fastw2v._types import Array
 from fastw2v._weights import tree
 from fastw2v._weights.memo import Memo
@@ -10,7 +17,6 @@ from fastw2v._weights.settings import GloVeSettings, Settings
 from fastw2v._weights.state import ModelState
 
 MAX_SOFTMAX = 20_000  # words
-LINE = CACHE_LINE // 4
 
 
 def word_counts(model: ModelState) -> Array:
@@ -41,25 +47,33 @@ class Outputs:
                 "fewer words with max_final_vocab=."
             )
         if (settings.negative or settings.softmax) and getattr(model, "syn1neg", None) is None:
-            model.syn1neg = zeros((words, model.wv.vector_size))
+            self.clear("syn1neg", words)
         if settings.hs:
             self._fit_tree()
+
+    def adopt(self, name: str, array: Array) -> Array:
+        """Set an attribute to a copy of `array`, in the layout that trains fastest."""
+        copy = padded(array) if array.ndim == 2 and array.dtype == np.float32 else np.array(array)
+        setattr(self.model, name, copy)
+        return copy
+
+    def clear(self, name: str, rows: int) -> None:
+        self.adopt(name, np.broadcast_to(np.float32(0), (rows, self.model.wv.vector_size)))
 
     def _fit_tree(self) -> None:
         model = self.model
         if self.paths() is None:
             points, codes = self.present_tree()
             if tree.has_path(points).any() and getattr(model, "syn1", None) is not None:
-                points, codes, model.syn1 = tree.graft(
-                    points, codes, word_counts(model), model.syn1
-                )
+                points, codes, more = tree.graft(points, codes, word_counts(model), model.syn1)
+                self.adopt("syn1", more)
             else:
                 points, codes = self.fresh_tree()
                 vars(model).pop("syn1", None)
             self.set_tree(points, codes)
         if getattr(model, "syn1", None) is None:
             nodes = paths.nodes if (paths := self.paths()) else 0
-            model.syn1 = zeros((max(len(model.wv), nodes), model.wv.vector_size))
+            self.clear("syn1", max(len(model.wv), nodes))
 
     def present_tree(self) -> tuple[Array, Array]:
         """Each word's `point` and `code`; None for a word that is not in the tree."""
@@ -89,7 +103,7 @@ class FastTextOutputs(Outputs):
 
 def half_row(size: int) -> int:
     """Floats for a vector and its bias, in the layout that glove.pxi describes."""
-    return (size + LINE) // LINE * LINE
+    return whole_lines(size + 1)
 
 
 class GloVeOutputs(Outputs):

@@ -75,7 +75,7 @@ class Weights:
             if self.tracking.alignment:
                 (moved,) = self.tracking.alignment.follow(wv, [(outputs, 0)])
                 if moved is not outputs:
-                    setattr(self.model, name, outputs := moved)
+                    outputs = self.outputs.adopt(name, moved)
             self.tracking.alignment = Alignment(wv, [outputs])
             wv._follow_keys()
 
@@ -159,7 +159,7 @@ class Weights:
         if other is not None:
             with other.in_step(), self.in_step():
                 if (outputs := getattr(other.model, name, None)) is not None:
-                    setattr(self.model, name, np.array(outputs))
+                    self.outputs.adopt(name, outputs)
 
     def for_training(self) -> InputTables:
         """Make every array fit to be trained, and return the inputs. Call it within `in_step`."""
@@ -168,7 +168,7 @@ class Weights:
         tables = self.inputs.tables()
         self.outputs.fit()
         for name in self.outputs.names:
-            trainable(self.model, name)
+            trainable(self.model, name, may_be_padded=True)
         return tables
 
     def publish(self) -> None:

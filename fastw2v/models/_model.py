@@ -418,6 +418,9 @@ class Model(ModelState):
         vars(self).update({name: value for name, value in state.items() if name not in dropped})
         self._tracking = Tracking()
         if hasattr(self.wv, "index_to_key"):
+            for name in self._parts.outputs.names:
+                if type(vars(self).get(name)) is np.ndarray:  # a mapped one stays mapped
+                    self._weights.outputs.adopt(name, vars(self)[name])
             self._weights.follow()
 
     def _saved_state(self) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fastw2v._arrays import zeros
 from fastw2v._checks import Moved, deprecated, refuse_arguments, whole_number
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fastw2v._inputs import check_corpus, token_list
@@ -233,7 +232,7 @@ class Word2Vec(Model):
         with (weights := self._weights).in_step():
             fresh = weights.outputs.fresh_tree()
             if getattr(self, "syn1", None) is not None and not weights.outputs.has_tree(*fresh):
-                self.syn1 = zeros((len(self.wv), self.wv.vector_size))
+                weights.outputs.clear("syn1", len(self.wv))
             weights.outputs.set_tree(*fresh)
 
     @property

@@ -1,0 +1,132 @@
+# The pass over a batch before it is trained. It leaves the loop no random numbers to draw for
+# windows and no sentence ends to watch.
+
+from libc.string cimport memset
+
+from fastw2v._kernels.random cimport below, next_bits
+
+cdef enum:
+    BUCKETS = 2048  # in which repeats are looked for. Words in one bucket err on the safe side.
+    STRETCH = 256   # positions, at the least, that are trained in one way
+
+
+cdef struct Window:
+    int32_t first
+    int32_t end
+
+
+cdef struct Batch:
+    const uint32_t* keep
+    Py_ssize_t window
+    bint shrink_windows
+    uint64_t random
+    Py_ssize_t reach     # the window, or less if no sentence is that long
+    Py_ssize_t length
+    bint has_repeats     # whether the last two arrays are filled yet
+    int32_t* words       # the tokens that survive lookup and subsampling
+    int64_t* ends        # where each sentence ends among them
+    Window* windows      # around each position, and with it
+    int32_t* earlier     # the latest earlier position in the same bucket, or -1
+    int32_t* thrice      # the latest start from which a word occurs thrice, up to here
+
+
+cdef bint subsample(
+    Batch* b, const int32_t[::1] ids, const int64_t[::1] ends, Py_ssize_t rows
+) noexcept nogil:
+    cdef Py_ssize_t sentence, end, word, start, at = 0, kept = 0
+    cdef uint64_t bits, random = b.random
+    cdef int32_t reach
+    cdef Window* windows = b.windows
+    cdef int32_t* words = b.words
+    cdef uint32_t window = b.window, shrunk = window if b.shrink_windows else 0
+    for sentence in range(ends.shape[0]):
+        start, end = kept, min(ends[sentence], ids.shape[0])
+        while at < end:
+            word = ids[at]
+            at += 1
+            if word >= rows:
+                return False
+            if word >= 0:
+                bits = next_bits(&random)
+                words[kept], windows[kept].end = word, window - below(bits, shrunk)
+                kept += <uint32_t>bits <= b.keep[word]
+        for word in range(start, kept):
+            reach = windows[word].end
+            windows[word] = Window(max(word - reach, start), min(word + reach + 1, kept))
+        b.ends[sentence] = kept
+    b.length = kept
+    return True
+
+
+cdef void find_repeats(Batch* b) noexcept nogil:
+    cdef int32_t[BUCKETS][2] seen  # the last two positions of each
+    cdef int32_t* last
+    cdef int32_t at, latest = -1
+    if b.has_repeats:
+        return
+    b.has_repeats = True
+    memset(seen, -1, sizeof(seen))
+    for at in range(b.length):
+        last = seen[<uint32_t>b.words[at] % BUCKETS]
+        b.thrice[at] = latest = max(latest, last[1])
+        b.earlier[at] = last[0]
+        last[0], last[1] = at, last[0]
+
+
+cdef float crowding(const Batch* b, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    """The most steps that running sums would hold back from one window of a stretch.
+
+    A word that is near m times takes m steps, each of which moves the sum m times.
+    """
+    cdef Window span = span_of(b, start, end)
+    cdef Py_ssize_t at, widest = 0, squares = 0, most = 0, near = 2 * b.reach + 1
+    cdef int32_t counts[BUCKETS]
+    cdef int32_t* count
+    for at in range(start, end):
+        widest = max(widest, b.windows[at].end - b.windows[at].first - 1)
+    for at in range(span.first, span.end):
+        counts[<uint32_t>b.words[at] % BUCKETS] = 0
+    for at in range(span.first, span.end):
+        count = &counts[<uint32_t>b.words[at] % BUCKETS]
+        squares, count[0] = squares + 2 * count[0] + 1, count[0] + 1
+        if at - near >= span.first:
+            count = &counts[<uint32_t>b.words[at - near] % BUCKETS]
+            squares, count[0] = squares - 2 * count[0] + 1, count[0] - 1
+        most = max(most, squares)
+    return widest * <float>most / min(near, span.end - span.first)
+
+
+cdef bint plan_batch(
+    Batch* b, const int32_t[::1] ids, const int64_t[::1] ends, Py_ssize_t rows
+) noexcept nogil:
+    """False if an id lies past the `rows` that there are."""
+    if not subsample(b, ids, ends, rows):
+        return False
+    memset(b.words + b.length, 0, (b.reach + 3 * AHEAD) * sizeof(int32_t))  # for prefetches
+    b.has_repeats = False
+    return True
+
+
+cdef inline void prefetch_plan(const Batch* b, Py_ssize_t position) noexcept nogil:
+    """These streams are too slow for the CPU to follow by itself."""
+    prefetch(b.words + position)
+    prefetch(b.windows + position)
+    prefetch(b.earlier + position)
+    prefetch(b.thrice + position)
+
+
+cdef inline Window span_of(const Batch* b, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    """The positions that the windows of a stretch hold."""
+    cdef Window span = Window(start, end)
+    cdef Py_ssize_t i
+    for i in range(min(b.reach, end - start)):
+        span.first = min(span.first, b.windows[start + i].first)
+        span.end = max(span.end, b.windows[end - 1 - i].end)
+    return span
+
+
+cdef inline bint holds_a_word_thrice(
+    const Batch* b, Py_ssize_t centre, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
+    """Among `count` contexts from position `first` on, which pass over the centre."""
+    return b.thrice[first + count - (first + count <= centre)] >= first + (first >= centre)

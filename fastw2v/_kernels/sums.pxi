@@ -1,0 +1,144 @@
+# CBOW by running sums, whose cost does not depend on the window.
+#
+# `totals[p]` is the sum of the inputs before position p, so a window's sum is a difference of two,
+# less the centre. Its step is noted at its two ends in `edges`, and a running sum of those gives
+# each word all of its steps at once, as it leaves. Until then they are not seen, so neighbouring
+# positions are independent and go through each stage together. `crowding` says when that is safe.
+
+from fastw2v._kernels.block cimport step_outputs, take_flat_steps
+from fastw2v._kernels.rows cimport dot_each
+from fastw2v._kernels.simd cimport load, store, v_add, v_fma, v_mul, v_splat, v_sub, vec
+
+
+cdef inline float* row_at(const Sums* s, float* rows, Py_ssize_t position) noexcept nogil:
+    return rows + (position & s.mask) * s.stride
+
+
+cdef inline void add_position(
+    Trainer* t, const Sums* s, Py_ssize_t position, size_t width
+) noexcept nogil:
+    cdef Held held = Held(s.spare, 0, 0)
+    read_input(&t.inputs, t.batch.words[position], &held, width)
+    combine(row_at(s, s.totals, position + 1), row_at(s, s.totals, position), s.spare, held.rows, 1,
+            padded(width))
+    s.counts[(position + 1) & s.mask] = s.counts[position & s.mask] + held.rows
+
+
+cdef inline float pool_window(
+    Trainer* t, const Sums* s, Py_ssize_t centre, float* hidden, size_t width
+) noexcept nogil:
+    """Write the window's mean or sum, and return the share of its step that each row takes."""
+    cdef Window window = t.batch.windows[centre]
+    cdef const float* first = row_at(s, s.totals, window.first)
+    cdef const float* before = row_at(s, s.totals, centre)
+    cdef const float* after = row_at(s, s.totals, centre + 1)
+    cdef const float* end = row_at(s, s.totals, window.end)
+    cdef float rows = s.counts[window.end & s.mask] - s.counts[(centre + 1) & s.mask] + (
+        s.counts[centre & s.mask] - s.counts[window.first & s.mask])
+    cdef float part = 1 / max(rows, <float>1)
+    cdef vec total, scale = v_splat(part if t.cbow_mean else 1)
+    cdef size_t at
+    for at from 0 <= at < width by LANES:
+        total = v_add(v_sub(load(before + at, 0), load(first + at, 0)),
+                      v_sub(load(end + at, 0), load(after + at, 0)))
+        store(hidden + at, v_mul(total, scale), 0)
+    return 1 if t.cbow_mean else part
+
+
+cdef inline void note_step(
+    const Sums* s, Window window, float* step, float part, size_t width
+) noexcept nogil:
+    cdef float* first = row_at(s, s.edges, window.first)
+    cdef float* end = row_at(s, s.edges, window.end)
+    cdef vec value
+    cdef size_t at
+    if part != 1:
+        combine(step, step, step, 0, part, padded(width))
+    for at from 0 <= at < width by LANES:
+        value = load(step + at, 0)
+        store(first + at, v_add(load(first + at, 0), value), 0)
+        store(end + at, v_sub(load(end + at, 0), value), 0)
+
+
+cdef inline void finish_position(
+    Trainer* t, const Sums* s, Py_ssize_t position, bint was_centre, size_t width
+) noexcept nogil:
+    cdef Window window = t.batch.windows[position]
+    cdef float* edge = row_at(s, s.edges, position)
+    cdef const float* own = row_at(s, s.own, position) if was_centre else edge  # which is then 0
+    cdef float* running = s.running
+    cdef float* step = s.spare
+    cdef vec total
+    cdef size_t at
+    for at from 0 <= at < width by LANES:
+        total = v_add(load(running + at, 0), load(edge + at, 0))
+        store(running + at, total, 0)
+        store(edge + at, v_splat(0), 0)
+        store(step + at, v_sub(total, load(own + at, 0)), 0)
+    if t.block.learn and window.end - window.first > 1:
+        add_to_input(&t.inputs, t.batch.words[position], step, width)
+
+
+cdef inline bint train_group(
+    Trainer* t, const Sums* s, Py_ssize_t start, size_t count, size_t width
+) noexcept nogil:
+    """False if it diverged, in which case it took no step."""
+    cdef size_t i, total, predictions = 0
+    cdef size_t starts[GROUP + 1]
+    cdef float parts[GROUP]
+    cdef int32_t targets[GROUP]
+    cdef Window* windows = t.batch.windows + start
+    starts[0] = 0
+    for i in range(count):
+        arrive(t, start + i, width)
+        t.block.inputs[i], t.block.sinks[i] = t.scratch + i * s.stride, row_at(s, s.own, start + i)
+        parts[i] = pool_window(t, s, start + i, t.block.inputs[i], width)
+        starts[i + 1], targets[i] = starts[i], -1
+        if windows[i].end - windows[i].first > 1 or not t.block.learn:  # it is still scored
+            targets[i], predictions = t.batch.words[start + i], predictions + 1
+            if not t.softmax:
+                starts[i + 1] = choose_outputs(t, targets[i], starts[i], width)
+    t.block.predictions += predictions if t.block.measure else 0
+    if t.softmax:
+        for i in range(count):
+            memset(t.block.sinks[i], 0, s.stride * sizeof(float))
+        train_softmax(&t.block, t.cells, t.outputs, t.rows, targets, 1, count, width)
+    else:
+        total = starts[count]
+        for i in range(count):
+            dot_each(t.cells + starts[i] * LANES, t.block.inputs[i], t.outputs + starts[i],
+                     starts[i + 1] - starts[i], width)
+        take_flat_steps(&t.block, t.cells, t.labels, total)
+    if t.block.diverged:
+        return False
+    for i in range(count if t.block.learn else 0):
+        if not t.softmax:
+            step_outputs(t.block.sinks[i], t.block.inputs[i], t.outputs + starts[i],
+                         t.cells + starts[i], starts[i + 1] - starts[i], width)
+        note_step(s, windows[i], t.block.sinks[i], parts[i], width)
+    return True
+
+
+cdef inline void train_by_sums(
+    Trainer* t, Py_ssize_t start, Py_ssize_t end, size_t width
+) noexcept nogil:
+    """The sums start afresh with each stretch, so that rounding errors cannot build up."""
+    cdef Sums s = t.sums
+    cdef Window span = span_of(&t.batch, start, end)
+    cdef Py_ssize_t count, centre = start, added = span.first, finished = span.first
+    memset(row_at(&s, s.totals, added), 0, s.stride * sizeof(float))
+    memset(s.running, 0, s.stride * sizeof(float))
+    s.counts[added & s.mask] = 0
+    while finished < span.end:
+        count = min(GROUP, end - centre)
+        while added < min(centre + count + t.batch.reach, span.end):
+            add_position(t, &s, added, width)
+            added += 1
+        if count and not t.stop[0] and train_group(t, &s, centre, count, width):
+            centre += count
+        else:
+            end, span.end = centre, added
+        while finished < (centre - t.batch.reach if centre < end else span.end):
+            finish_position(t, &s, finished, start <= finished < centre, width)
+            finished += 1
+    memset(row_at(&s, s.edges, span.end), 0, s.stride * sizeof(float))
