@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from common import (
     LIBRARIES,
     MODES,
@@ -23,16 +24,19 @@ from common import (
 
 from fastw2v import Word2Vec, _kernels
 
-SCAN_TARGETS = {"file": 15, "list": 4}
-THREAD_TARGET = 1.8
+SCAN_TARGETS = {"file": 12, "list": 4, "list of a million ids": 6}
+THREAD_TARGET = 1.75
 MEMORY_CAP = 1500 << 20  # of address space
 
 
 def scan(library: str, path: str, source: str) -> float:
-    corpus = (
-        {"corpus_iterable": read_sentences(path)} if source == "list" else {"corpus_file": path}
-    )
-    return timed(import_module(f"{library}.models").Word2Vec(workers=2).build_vocab, **corpus)[0]
+    model = import_module(f"{library}.models").Word2Vec(workers=2)
+    if source == "file":
+        return timed(model.build_vocab, corpus_file=path)[0]
+    if source == "list":
+        return timed(model.build_vocab, read_sentences(path))[0]
+    ids = np.random.default_rng(0).random((1_000_000, 10)) ** 3 * 1_000_000
+    return timed(model.build_vocab, ids.astype(int).tolist(), min_count=1)[0]
 
 
 def epoch(path: str, mode: str, workers: int) -> float:

@@ -14,22 +14,21 @@ MOST_PADDING = 1.3
 RANDOM_BLOCK = 1 << 19  # values; an even number, since one draw gives two
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32, make: Any = np.empty) -> Array:
     """An array that starts on a cache line. On Linux, NumPy asks for huge pages for large ones."""
     size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
-    memory = np.empty(size + CACHE_LINE // itemsize, dtype)
+    memory: Array = make(size + CACHE_LINE // itemsize, dtype)
     start = -memory.ctypes.data % CACHE_LINE // itemsize
     return memory[start : start + size].reshape(shape)
 
 
 def zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
-    array = aligned_empty(shape, dtype)
-    array.fill(None if array.dtype.hasobject else array.dtype.type())
-    return array
+    """Or None, for objects. The system provides the pages only when they are first used."""
+    return aligned_empty(shape, dtype, np.empty if np.dtype(dtype).hasobject else np.zeros)
 
 
 class _Padded(np.ndarray[Any, Any]):
-    """The base of a matrix from `padded`."""
+    """The base of a matrix from `padded_zeros`."""
 
     whole: Array
 
@@ -39,18 +38,16 @@ def whole_lines(size: int) -> int:
     return size + -size % (CACHE_LINE // 4)
 
 
-def padded(matrix: Array) -> Array:
-    """A copy in which each row starts a cache line, unless the gaps would take too much memory."""
-    rows, size = matrix.shape
+def padded_zeros(rows: int, size: int) -> Array:
+    """A matrix whose rows each start a cache line, unless the gaps would take too much memory."""
     whole = zeros((rows, whole_lines(size) if whole_lines(size) <= MOST_PADDING * size else size))
-    whole[:, :size] = matrix
     part = cast(_Padded, whole.view(_Padded)[:, :size])
     part.whole = whole
     return part.view(np.ndarray)
 
 
 def with_padding(matrix: Any) -> Any:
-    """The rows of a matrix from `padded` with their gaps of zeros, or else that matrix."""
+    """The rows of a matrix from `padded_zeros` with their gaps of zeros, or else that matrix."""
     return matrix.base.whole if _is_all_of(matrix, _Padded) else matrix
 
 

@@ -1,6 +1,7 @@
 # From text, integer arrays and Python sentences to int32 ids.
 
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_Substring
@@ -23,6 +24,7 @@ cdef enum:
     # Keys are worked out a stretch ahead of their lookups, so that the cache misses overlap.
     STRETCH = 256
 
+cdef uint64_t NO_KEY = <uint64_t>-1
 cdef uint8_t[256] IN_WORD = [not chr(code).isspace() for code in range(256)]
 
 
@@ -107,10 +109,9 @@ cdef class Lexicon:
         free(self.table.entries)
         free(self.table.spellings)
 
-    @property
-    def is_full(self):
-        """Whether to go on with a new one, to keep memory bounded."""
-        return self.table.count > 1 << 20 or self.table.spelt > 1 << 23
+    def is_full(self, size_t most):
+        """Whether it has more than about `most` tokens."""
+        return <size_t>self.table.count > most or self.table.spelt > 8 * most
 
     def split(self, str text not None):
         """Split text that ends in whitespace as `str.split` does, without the GIL.
@@ -198,12 +199,14 @@ cdef class Lexicon:
             for i in range(count):
                 prefetch(items[i])
             for i in range(count):
-                keys[i] = self.word_key(<object>items[i]) if type(<object>items[i]) is str else 0
+                keys[i] = self.quick_key(<object>items[i])
                 expect(&self.table, keys[i])
             for i in range(count):
                 token, known = <object>items_of(sentence, length)[first + i], self.table.count
                 if type(token) is str:
                     ids[kept] = self.word_id(token, keys[i])
+                elif type(token) is int and keys[i] != NO_KEY:
+                    ids[kept] = number(&self.table, keys[i], INTEGER, <const uint8_t*>NULL, 0)
                 else:
                     if type(token) is not int and not self.knows(token):
                         token = as_token(token)
@@ -216,7 +219,12 @@ cdef class Lexicon:
                 kept += 1
         return kept
 
-    cdef inline uint64_t word_key(self, word) noexcept:
+    cdef inline uint64_t quick_key(self, word) except? 0:
+        cdef int overflow = 0
+        if type(word) is int:
+            return PyLong_AsLongLongAndOverflow(word, &overflow)  # which is then NO_KEY
+        if type(word) is not str:
+            return NO_KEY
         cdef const void* data = PyUnicode_DATA(word)
         cdef size_t length = len(<str>word), kind = PyUnicode_KIND(word)
         if kind == 1:
@@ -264,6 +272,15 @@ cdef inline PyObject** items_of(sentence, Py_ssize_t length) except NULL:
 
 cpdef bint holds_integers(array, int dimensions):
     return array.ndim == dimensions and array.dtype.kind in "iu"
+
+
+def number_in(dict index not None, list tokens not None):
+    """Each token's value in `index`, where a new token gets the next number."""
+    cdef int32_t[::1] ids = np.empty(len(tokens), np.int32)
+    cdef Py_ssize_t i
+    for i, token in enumerate(tokens[: ids.shape[0]]):
+        ids[i] = index.setdefault(token, len(index))
+    return np.asarray(ids)
 
 
 def translate(int32_t[::1] ids, const int32_t[::1] table):

@@ -7,8 +7,10 @@ from itertools import repeat
 import numpy as np
 
 from fastw2v._arrays import grown
-from fastw2v._corpus._tokens import Lexicon, translate
+from fastw2v._corpus._tokens import Lexicon, number_in, translate
 from fastw2v._types import Array, Key
+
+MOST_TOKENS = 1 << 23
 
 # Gives a value for each of some tokens, as int32 or as objects.
 Convert = Callable[[list[Key]], Array]
@@ -21,17 +23,17 @@ def rows_in(index: Mapping[Key, int]) -> Convert:
 
 def adding_to(index: dict[Key, int]) -> Convert:
     """Each token's value in `index`, where a new token gets the next number."""
-    return lambda tokens: np.array([index.setdefault(t, len(index)) for t in tokens], np.int32)
+    return lambda tokens: number_in(index, tokens)
 
 
 class Lexicons(threading.local):
-    """A lexicon for each thread, replaced when it is full."""
+    """A lexicon for each thread, replaced when it is full. Together they hold MOST_TOKENS."""
 
-    def __init__(self) -> None:
-        self._lexicon = Lexicon()
+    def __init__(self, threads: int = 1) -> None:
+        self._lexicon, self._most = Lexicon(), MOST_TOKENS // threads
 
     def own(self) -> Lexicon:
-        if self._lexicon.is_full:
+        if self._lexicon.is_full(self._most):
             self._lexicon = Lexicon()
         return self._lexicon
 

@@ -46,7 +46,7 @@ class TextReader:
 
     def _runs(self, convert: Convert, workers: int) -> Iterator[Encoded]:
         longest = whole_number("max_sentence_length", self.max_sentence_length, 1)
-        lexicons = Lexicons()
+        lexicons = Lexicons(threads := min(workers, MAX_SPLITTERS))
 
         def split(text: str) -> tuple[Lexicon, list[str], Array, Array]:
             lexicon = lexicons.own()
@@ -54,7 +54,7 @@ class TextReader:
 
         blocks = _joined(chain.from_iterable(map(self._blocks, self._files())))
         held = convert([])
-        with Crew(min(workers, MAX_SPLITTERS)) as crew:
+        with Crew(threads) as crew:
             results = crew.stream(split, blocks, 1) if workers > 1 else map(split, blocks)
             for lexicon, new, ids, line_ends in results:
                 line_ends = line_ends if self._ends_at_lines else line_ends[:0]

@@ -99,7 +99,7 @@ def in_rows(chosen: Counts, null_word: int, sort: int) -> Counts:
         keys, counts = [*keys, "\0"], np.append(counts, 1)
     if sort:
         order = by_falling_count(counts)
-        keys, counts = [keys[row] for row in order.tolist()], counts[order]
+        keys, counts = np.fromiter(keys, object, len(keys))[order].tolist(), counts[order]
     return Counts(keys, counts)
 
 

@@ -6,7 +6,7 @@ from fastw2v._arrays import (
     CACHE_LINE,
     aligned_empty,
     grown,
-    padded,
+    padded_zeros,
     whole_lines,
     with_random_rows,
 )
@@ -53,12 +53,14 @@ class Outputs:
 
     def adopt(self, name: str, array: Array) -> Array:
         """Set an attribute to a copy of `array`, in the layout that trains fastest."""
-        copy = padded(array) if array.ndim == 2 and array.dtype == np.float32 else np.array(array)
+        is_matrix = array.ndim == 2 and array.dtype == np.float32
+        copy = padded_zeros(*array.shape) if is_matrix else np.empty_like(array, subok=False)
+        copy[...] = array
         setattr(self.model, name, copy)
         return copy
 
     def clear(self, name: str, rows: int) -> None:
-        self.adopt(name, np.broadcast_to(np.float32(0), (rows, self.model.wv.vector_size)))
+        setattr(self.model, name, padded_zeros(rows, self.model.wv.vector_size))
 
     def _fit_tree(self) -> None:
         model = self.model
