@@ -148,3 +148,11 @@ def test_threads_learn_as_much_beside_a_dominant_token(workers):
         del model.wv["the"]
         scores.append(separation(model.wv))
     assert scores[1] > 0.9 * scores[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "settings"), [(3, {"negative": 70}), (4, {"negative": 20, "alpha": 0.1})]
+)
+def test_many_noise_words_from_a_tiny_vocabulary(words, settings):
+    sentences = np.random.default_rng(0).integers(words, size=(30, 40))
+    assert norms(small(sentences, epochs=3, vector_size=16, **settings)).max() < 5

@@ -23,6 +23,7 @@ NOISE_REUSE = 5
 FRESH_DRAWS = 400
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
+GROUP = 4  # positions, as in _inner.pyx
 BLOCK_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
 DELAYED_RATE = 6.0  # the same for running sums, whose windows each hold back a share of a step
@@ -180,6 +181,10 @@ def _plan(
     steps, bearable = 1 / max(rate or 0, 0.01), REPEATED_RATE / max(overlap, 1e-9)
     most_unseen = max(1, int(min(POOLED_RATE, bearable) * steps))
     is_safe = groups is None or contexts * settings.window < most_unseen
+    # Running sums score a group's noise words together, and a frequent one would be there often.
+    has_frequent_noise = (
+        noise is not None and GROUP * settings.negative * drawn.max() > BLOCK_RATE * steps
+    )
     return Plan(
         settings=settings,
         vectors=vectors,
@@ -192,7 +197,7 @@ def _plan(
         groups=groups,
         tables=tables,
         most_unseen=0 if is_safe else most_unseen,
-        most_delay=DELAYED_RATE / (1 + 2 * contexts * overlap),
+        most_delay=-1 if has_frequent_noise else DELAYED_RATE / (1 + 2 * contexts * overlap),
         learn=learn,
         merge_every=sharing.period,
         measure_every=measure_every,
