@@ -78,3 +78,14 @@ def test_the_value_types_of_version_2():
     ]
     assert wv.index_to_key[4].end == 1 and wv.index_to_key[5] is HTTPStatus.OK
     np.testing.assert_array_equal(wv.vectors, ramp(wv.vectors, 0))
+
+
+def test_a_checkpoint_whose_corpus_has_missing_values_resumes(tmp_path):
+    path = shutil.copy(DATA / "format-1-checkpoint-none.model", tmp_path)
+    corpus = [[*words, None] for words in SENTENCES]
+    with pytest.raises(ValueError, match="window"):
+        small(corpus, vector_size=2, epochs=3, window=1, checkpoint=path, resume=True)
+    model = small(corpus, vector_size=2, epochs=3, checkpoint=path, resume=True)
+    assert len(model.loss_history) == 3 and model.wv.index_to_key == [None, *WORDS]
+    before = Word2Vec.load(DATA / "format-1-checkpoint-none.model").wv.vectors
+    assert (model.wv.vectors != before).any(1).tolist() == [False] + [True] * 5

@@ -91,17 +91,30 @@ class Checkpoint:
     def _difference(self, call: Call) -> str | None:
         if (point := getattr(self.saved, "resume_point", None)) is None:
             return "it is a saved model, but not a checkpoint"
+        outdated = set() if "version" in point else self._outdated(point)
         for name, value in self.run.items():
             default = getattr(self.saved, name, None)  # of a setting that is newer than the file
-            if (theirs := point["run"].get(name, default)) != value:
+            if (theirs := point["run"].get(name, default)) != value and name not in outdated:
                 cause = "another corpus or model" if " " in name else "other settings"
                 return f"it is from {cause} ({name} is {theirs!r} there, and {value!r} here)"
-        if point["corpus"] != self.corpus:
+        if point["corpus"] != self.corpus and "corpus" not in outdated:
             # A corpus that shuffles or draws new walks on each pass can only be known by its size.
             sizes = [[part["sentences"] for part in c] for c in (point["corpus"], self.corpus)]
             if sizes[0] != sizes[1] or self._digests(call) == self.corpus:
                 return "it is from another corpus"
         return None
+
+    def _outdated(self, point: dict[str, Any]) -> set[str]:
+        """What the same program gives another value than it did in format version 1."""
+        names = set()
+        if any(e["event"] == "load_facebook_model" for e in self.saved.lifecycle_events or ()):
+            names.add("negative")  # it trained beside the tree
+        pairs = list(zip(point["corpus"], self.corpus, strict=False))
+        if all(old["sentences"] == new["sentences"] for old, new in pairs) and any(
+            old["tokens"] > new["tokens"] for old, new in pairs
+        ):  # missing values were tokens
+            names |= {"corpus", *(name for name in self.run if " " in name and "ranks" not in name)}
+        return names
 
     def restore(self, call: Call) -> bool:
         """Take on the saved state, if there is one."""
@@ -109,6 +122,8 @@ class Checkpoint:
             return False
         saved, self.saved, model = self.saved, None, call.weights.model
         vars(model).update({name: value for name, value in vars(saved).items() if name not in OWN})
+        if model.wv.index_to_key != saved.wv.index_to_key:
+            call.corpus.refresh(new_rows=True)
         vars(model.wv).update(vars(saved.wv))
         vars(call).update({name: saved.resume_point[name] for name in COUNTERS})
         return True
@@ -119,7 +134,7 @@ class Checkpoint:
         if self.path is None or self.cluster.rank:
             return
         counters = {name: getattr(call, name) for name in COUNTERS}
-        state["resume_point"] = {"run": self.run, "corpus": self.corpus, **counters}
+        state["resume_point"] = {"version": 2, "run": self.run, "corpus": self.corpus, **counters}
         try:
             SaveLoad.save(call.weights.model, self.path)
         finally:
