@@ -37,6 +37,24 @@ def test_a_mapped_model_outlives_a_save_over_its_file():
         assert_same_vectors(mapped, WV)
 
 
+def test_a_mapped_model_outlives_a_save_over_a_linked_file(tmp_path):
+    WV.save(path := tmp_path / "m")
+    os.link(path, tmp_path / "link")
+    mapped = KeyedVectors.load(path, mmap="r")
+    keyed("x", [[7]]).save(path)
+    assert_same_vectors(mapped, WV)
+
+
+def test_a_failed_copy_keeps_the_new_content(write, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space")
+
+    monkeypatch.setattr(staging, "_copy_in", full)
+    with pytest.raises(OSError, match="kept in") as error:
+        WV.save(write(""))
+    assert_same_vectors(KeyedVectors.load(str(error.value).split("kept in ")[1]), WV)
+
+
 def test_hard_links_stay(write):
     os.link(path := write("old"), link := path.with_name("link"))
     WV.save(path)

@@ -68,16 +68,17 @@ def _create_beside(path: str) -> tuple[IO[bytes], str | None]:
     return tempfile.TemporaryFile(), None
 
 
-def _is_held_for_writing(status: os.stat_result) -> bool:
-    """As by NamedTemporaryFile. A reader, such as a mapped model, needs the old file to stay."""
+def _holders(status: os.stat_result) -> set[str]:
+    """How this process has the file open: to "read", as a mapped model does, or to "write"."""
+    found: set[str] = set()
     if sys.platform == "win32":  # the rename fails instead
-        return False
-    writes = set()
+        return found
     for descriptor in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
         with suppress(OSError):
             if os.path.samestat(os.fstat(descriptor), status):
-                writes.add(fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY)
-    return writes == {True}
+                mode = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
+                found.add("read" if mode == os.O_RDONLY else "write")
+    return found
 
 
 def _take_over(staged: str, path: str) -> bool:
@@ -86,7 +87,8 @@ def _take_over(staged: str, path: str) -> bool:
         return True
     old = os.stat(path)
     # An empty file has nothing to lose, and was mostly made by someone who still holds it.
-    if old.st_nlink > 1 or not old.st_size or _is_held_for_writing(old):
+    holders = _holders(old)
+    if not old.st_size or ((old.st_nlink > 1 or holders) and "read" not in holders):
         return False
     if sys.platform != "win32":
         os.chown(staged, old.st_uid, old.st_gid)
@@ -138,4 +140,10 @@ def replacing(path: str, sync: bool) -> Iterator[IO[bytes]]:
                 os.replace(staged, path)
                 return
         with open(staged, "rb") if staged and stream.closed else nullcontext(stream) as source:
-            _copy_in(source, path)
+            try:
+                _copy_in(source, path)
+            except OSError as error:
+                if staged:  # the old content may be gone by now
+                    os.replace(staged, kept := f"{staged}.{os.getpid()}.whole")
+                    error.strerror = f"{error.strerror}; the new content is kept in {kept}"
+                raise
