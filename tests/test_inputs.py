@@ -6,6 +6,7 @@ import enum
 import io
 import ipaddress
 import pickle
+import re
 from collections import Counter, namedtuple
 from decimal import Decimal
 from fractions import Fraction
@@ -162,6 +163,8 @@ def test_the_standard_librarys_values_are_saved_as_keys():
 def test_no_save_writes_what_load_cannot_open():
     with pytest.raises(TypeError, match=r"index_to_key.*Use strings as keys, or use pickle"):
         reloaded(small([[object(), "a"]]))
+    with pytest.raises(TypeError, match="Use strings"):
+        reloaded(small([[re.IGNORECASE | re.ASCII, "a"]]))
     for thing in small(TOPICS), small(TOPICS, FastText), Phrases(TOPICS), Phrases(TOPICS).freeze():
         for name in {*thing._saved_state(), *vars(getattr(thing, "wv", thing))}:
             try:

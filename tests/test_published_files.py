@@ -143,6 +143,10 @@ def test_a_cut_or_damaged_file_is_named(tmp_path, suffix, pack):
             load(path)
 
 
+def test_a_first_key_with_spaces_and_a_number_is_still_text(write):
+    assert load(write("2 3\nle café 2 1.5 2.5 3.5\nb 1.5 2.5 3.5\n")).index_to_key[0] == "le café 2"
+
+
 def test_gloves_header_leaves_out_its_last_row(write):
     wv = load(write("2 2\nthe 0.1 0.2\nof 0.3 0.4\n<unk> 0.2 0.3\n"))
     assert wv.index_to_key == ["the", "of", "<unk>"] and wv.vectors.shape == (3, 2)
@@ -234,6 +238,7 @@ def test_a_bins_tree_weights_are_kept_only_if_they_predict(spoilt):
     if spoilt:
         model.syn1 = 3 * np.random.default_rng(0).normal(size=model.syn1.shape).astype("f")
     loaded = load_facebook_model(io.BytesIO(written(save_facebook_model, model)))
+    assert FastText.from_pretrained(loaded, topics(9), epochs=1).negative == 0
     loaded.train(topics(), total_examples=300, epochs=1, start_alpha=0, end_alpha=0)
     assert (loaded.hs, loaded.negative, hasattr(loaded, "syn1neg")) == (1, 0, False)
     np.testing.assert_array_equal(loaded.syn1, 0 * model.syn1 if spoilt else model.syn1)

@@ -83,7 +83,7 @@ def kind_of(head: bytes) -> Kind:
             return kind
     if header := HEADER.match(head := head.removeprefix(codecs.BOM_UTF8)):
         row, width = head[header.end() :].lstrip(), int(header[2])
-        if len(list(trailing_numbers(row.partition(b"\n")[0]))) == width:
+        if len(list(trailing_numbers(row.partition(b"\n")[0]))) >= width:
             return Kind.TEXT
         values = row.partition(b" ")[2][: 4 * width]
         if re.search(rb"[\0-\x08\x0e-\x1f]|\A[^\n]*[\x80-\xff]", values):

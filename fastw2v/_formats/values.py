@@ -79,7 +79,7 @@ class Encoder:
                 name: self.encode(state[name], f"{path}.{name}".lstrip(".")) for name in state
             }
             return {"object": {"classes": classes, "attributes": members}}
-        if isinstance(value, Enum):
+        if isinstance(value, Enum) and value.name in kind.__members__:  # unlike joined flags
             return {"enum": [qualified_name(kind), value.name, self.encode(value.value, path)]}
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
             named = [qualified_name(kind), list(kind._fields), self._list(list(value), path)]

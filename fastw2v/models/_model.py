@@ -17,6 +17,7 @@ from fastw2v._training.trainer import Trainer
 from fastw2v._types import Key, Location, Sentences, TrimRule
 from fastw2v._vectors import locks
 from fastw2v._vectors.plots import plot_losses
+from fastw2v._weights.facebook import TREE_IN_DOUBT
 from fastw2v._weights.state import ModelState
 from fastw2v._weights.weights import Parts, Tracking, Weights
 from fastw2v.models.keyedvectors import KeyedVectors
@@ -172,6 +173,8 @@ class Model(ModelState):
         if other and other.outputs.names == cls._parts.outputs.names:
             inherited = TASK if settings.keys() & LOSSES else (*TASK, *LOSSES)
             defaults = given(**{name: getattr(pretrained, name, None) for name in inherited})
+            if vars(pretrained).get(TREE_IN_DOUBT) and "negative" in defaults:
+                defaults["negative"] = 0  # a .bin file's own loss trains alone
             settings = defaults | settings
         model = cls(**settings)
         model._weights.start_from(wv, other, freeze)
