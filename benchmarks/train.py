@@ -26,8 +26,8 @@ from common import (
 
 from fastw2v import KeyedVectors
 
-TARGETS = {"sg-ns": 20, "cbow-ns": 8, "sg-hs": 8, "cbow-hs": 5}  # times gensim, by wall time
-PEER_TARGET = 2  # by training time
+TARGETS = {"sg-ns": 30, "cbow-ns": 12, "sg-hs": 9, "cbow-hs": 7}  # times gensim, by wall time
+PEER_TARGET = 3  # by training time
 TOLERANCES = (0.01, 0.02, 0.02)  # how far each quality score may fall below gensim's
 
 
