@@ -55,7 +55,7 @@ def wrapped(target: Any, mode: str, compression: str) -> IO[bytes]:
     return stream
 
 
-class Source:
+class OpenFile:
     """An open file whose kind is known. It gives bytes, unless the user opened it as text."""
 
     def __init__(self, file: Any, stream: IO[Any], size: int = 0) -> None:
@@ -104,13 +104,13 @@ class Source:
 
 
 @contextmanager
-def reading(file: File | Member) -> Iterator[Source]:
+def reading(file: File | Member) -> Iterator[OpenFile]:
     """Open a path, a URL or an open file. Of an archive, open its one file or that `Member`."""
     with ExitStack() as stack:
         yield _unpacked(file, stack)
 
 
-def _unpacked(file: Any, stack: ExitStack) -> Source:
+def _unpacked(file: Any, stack: ExitStack) -> OpenFile:
     outer, member = file if isinstance(file, Member) else (file, None)
     source = _opened(outer, stack)
     if source.kind not in (Kind.ZIP, Kind.TAR):
@@ -124,16 +124,16 @@ def _unpacked(file: Any, stack: ExitStack) -> Source:
         member, stream = unpack(source, member, stack)
         if compression := compression_of(member):
             stream = stack.enter_context(wrapped(stream, "rb", compression))
-    return Source(Member(outer, member), stream)
+    return OpenFile(Member(outer, member), stream)
 
 
-def _opened(file: Any, stack: ExitStack) -> Source:
+def _opened(file: Any, stack: ExitStack) -> OpenFile:
     if isinstance(file, Member):
         return _unpacked(file, stack)
     if not is_location(file):
         if not hasattr(file, "read"):
             raise TypeError(f"expected a path, a URL or an open file, not {type(file).__name__}")
-        source = Source(file, file)
+        source = OpenFile(file, file)
         stack.callback(source.give_back)
         return source
     path, compression = local_path(file), compression_of(file)
@@ -142,11 +142,11 @@ def _opened(file: Any, stack: ExitStack) -> Source:
         if path is not None and compression and kind_of(target.peek(64)) is Kind.POINTER:
             raise wrong_kind(path, Kind.POINTER, "compressed")
         if path is None or compression:
-            return Source(file, stack.enter_context(wrapped(target, "rb", compression)))
-    return Source(file, target, os.path.getsize(path) if os.path.isfile(path) else 0)
+            return OpenFile(file, stack.enter_context(wrapped(target, "rb", compression)))
+    return OpenFile(file, target, os.path.getsize(path) if os.path.isfile(path) else 0)
 
 
-def _from_zip(source: Source, member: str | None, stack: ExitStack) -> tuple[str, IO[bytes]]:
+def _from_zip(source: OpenFile, member: str | None, stack: ExitStack) -> tuple[str, IO[bytes]]:
     from fastw2v._files import archives
 
     if not source.stream.seekable():
@@ -154,7 +154,7 @@ def _from_zip(source: Source, member: str | None, stack: ExitStack) -> tuple[str
     return stack.enter_context(archives.in_zip(source.stream, source.name, member))
 
 
-def _from_tar(source: Source, member: str | None, stack: ExitStack) -> tuple[str, IO[bytes]]:
+def _from_tar(source: OpenFile, member: str | None, stack: ExitStack) -> tuple[str, IO[bytes]]:
     from fastw2v._files import archives
 
     if member is None:  # a tar has no index, so it takes a pass to see what is in it

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from fastw2v._advice import Advice, advised
 from fastw2v._files.kinds import Kind
 from fastw2v._files.locations import Member
-from fastw2v._files.reading import Source, reading
+from fastw2v._files.reading import OpenFile, reading
 from fastw2v._text import count_lines
 from fastw2v._types import File
 
@@ -25,7 +25,7 @@ def undecodable(error: UnicodeDecodeError, place: str, advice: Advice) -> Unicod
 
 
 def decoded(
-    source: Source,
+    source: OpenFile,
     encoding: str,
     errors: str = "strict",
     has_keys: bool = False,

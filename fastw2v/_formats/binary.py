@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastw2v._arrays import aligned_empty
-from fastw2v._files.reading import Source
+from fastw2v._files.reading import OpenFile
 from fastw2v._types import Array
 
 STEP = 1 << 18
@@ -21,7 +21,7 @@ def blocks_of(array: Array) -> Iterator[bytes]:
 
 
 class BinaryReader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: OpenFile) -> None:
         self.source, self.name, self.size = source, source.name, source.size
 
     def require(self, end: int, what: str) -> None:

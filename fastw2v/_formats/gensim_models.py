@@ -13,7 +13,7 @@ import numpy as np
 from fastw2v._arrays import grown
 from fastw2v._files.kinds import Kind, wrong_kind
 from fastw2v._files.locations import Member, is_location, local_path, name_of, sibling, within
-from fastw2v._files.reading import Source, reading
+from fastw2v._files.reading import OpenFile, reading
 from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
 from fastw2v._formats.values import MALFORMED, Rebuild
 from fastw2v._types import Array, File
@@ -50,7 +50,7 @@ class OtherModel(Exception):
     pass
 
 
-def load_gensim(source: Source, mmap: Any, rebuild: Rebuild) -> Any:
+def load_gensim(source: OpenFile, mmap: Any, rebuild: Rebuild) -> Any:
     file, name, data = source.file, source.name, source.read()
     try:
         content, names = unpickle(data)

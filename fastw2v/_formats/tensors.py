@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from fastw2v._files.reading import Source
+from fastw2v._files.reading import OpenFile
 from fastw2v._formats.binary import BinaryReader, blocks_of
 from fastw2v._types import Array
 
@@ -53,7 +53,7 @@ def write_tensors(
 
 
 class TensorReader(BinaryReader):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: OpenFile) -> None:
         super().__init__(source)
         length, name = int(self.array("the header", "<u8", (1,))[0]), self.name
         if not 2 <= length <= LARGEST_HEADER:

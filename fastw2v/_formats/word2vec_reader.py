@@ -15,7 +15,7 @@ import numpy as np
 from fastw2v._advice import Advice, advised
 from fastw2v._files.kinds import HEADER, NUMBER, Kind, trailing_numbers
 from fastw2v._files.locations import Member, name_of
-from fastw2v._files.reading import Source, reading
+from fastw2v._files.reading import OpenFile, reading
 from fastw2v._files.text import OTHER_ENCODING, decoded, undecodable
 from fastw2v._formats._rows import parse_binary, parse_text
 from fastw2v._threads import Crew, helper_count
@@ -105,7 +105,7 @@ class VectorReader:
             self._check_width(head)
         return self._without_repeats(matrix)
 
-    def _blocks(self, source: Source) -> Iterator[bytes]:
+    def _blocks(self, source: OpenFile) -> Iterator[bytes]:
         if self.binary:
             return iter(lambda: source.read(self.block_size), b"")
         # The parser takes bytes, and only keys are decoded. Any bytes survive this round trip.
