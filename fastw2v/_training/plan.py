@@ -134,12 +134,8 @@ def _plan(
     rate: float | None,
     measure_every: int,
 ) -> Plan:
-    model, memo, counts, learn = (
-        weights.model,
-        weights.tracking.memo,
-        weights.counts(),
-        rate is not None,
-    )
+    model, memo = weights.model, weights.tracking.memo
+    counts, learn = weights.counts(), rate is not None
     rows, paths = len(counts), weights.outputs.paths() if settings.hs else None
     keep = weights.keep_thresholds(settings.sample) if learn else np.full(rows, ALWAYS_KEPT, "u4")
     frequency, visits = memo(_uses, counts, keep, paths)
