@@ -165,7 +165,8 @@ def test_lock_factors(kernels, mode):
 def test_private_rows_lose_no_update(kernels, mode, size):
     sentences = np.random.default_rng(1).integers(30, size=(300, 9)).tolist()
     shared, private = (random_model(size, workers=n, **MODES[mode]) for n in (1, 4))
-    assert plan_for(private, 1e-3).vectors.private
+    assert plan_for(private, 1e-3).after(10**5).vectors.private
+    assert not plan_for(private, 1e-3).after(0).vectors.private
     for model in shared, private:
         run(kernels, plan_for(model, 1e-3), sentences, 0.01)
     for name, array in weights(shared).items():

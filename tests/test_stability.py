@@ -8,7 +8,7 @@ from reference import errors_of
 from support import MODES, built, separation, small, train
 
 from fastw2v import FastText, Word2Vec
-from fastw2v._training.plan import noise_weights
+from fastw2v._training.plan import SETTLING, noise_weights
 
 PAIRS = 40_000  # that the reference trains for one case, at the most
 
@@ -95,6 +95,17 @@ def case(cls, mode, kind, wide):
 def test_norms_stay_within_twice_a_sequential_trainers(cls, mode, kind, wide, workers):
     sentences, settings, expected = case(cls, mode, kind, wide)
     assert (norms(small(sentences, workers=workers, **settings)) < 2 * expected).all()
+
+
+@pytest.mark.parametrize("workers", [3, 16])
+@pytest.mark.parametrize("kind", ["runs", "cycles", "dominant"])
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("cls", [Word2Vec, FastText])
+def test_private_rows_keep_the_norms_of_one_worker(cls, mode, kind, workers):
+    sentences = repetitive(kind, 3 * SETTLING, np.random.default_rng(0))
+    settings = MODES[mode] | {"cls": cls, "batch_words": 100}
+    one, many = (norms(small(sentences, workers=count, **settings)) for count in (1, workers))
+    assert (many < 2 * one).all()
 
 
 def with_bots(sessions, bots, rng):

@@ -21,6 +21,7 @@ from fastw2v._weights.weights import Weights
 
 NOISE_REUSE = 5
 FRESH_DRAWS = 400
+SETTLING = 20_000  # tokens, after which the busiest rows move slowly
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
 GROUP = 4  # positions, as in _inner.pyx
@@ -75,7 +76,14 @@ class Plan:
 
         Reusing noise words keeps their rows in cache, but moves each in bursts. That slows the
         start of training, so it waits until the average word has been drawn many times.
+
+        Private rows wait too. Until a row has settled, every thread would make the same large
+        correction to its copy, and their sum would overshoot. The softmax's rows barely move.
         """
+        if tokens < SETTLING and self.merge_every and not self.settings.softmax:
+            names = [name for name, table in vars(self).items() if isinstance(table, Table)]
+            shared = {name: getattr(self, name)._replace(private=range(0)) for name in names}
+            return replace(self, merge_every=0, **shared)
         array = self.vectors.array
         if array.nbytes > CACHE and tokens * self.settings.negative > FRESH_DRAWS * len(array):
             return replace(self, reuse=NOISE_REUSE)
