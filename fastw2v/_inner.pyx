@@ -21,6 +21,7 @@ cdef enum:
     DEFAULT_WIDTH = (DEFAULT_SIZE + LANES - 1) & -LANES
     AHEAD = 4      # positions between a row's prefetch and its use
     GROUP = 4      # positions that running sums train together
+    NEAR_ROOT = 7  # levels of the tree
     MEASURED = 16  # positions in a row whose loss is measured, or not
 
 include "_kernels/planning.pxi"
@@ -85,13 +86,12 @@ cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre, size_t width) noe
     cdef int32_t word = words[AHEAD]
     cdef Py_ssize_t step
     prefetch_plan(&t.batch, centre + t.batch.reach + 64)
-    prefetch_input(&t.inputs, words[t.batch.reach + AHEAD], words[t.batch.reach + 2 * AHEAD])
+    prefetch_input(&t.inputs, words + t.batch.reach)
     if t.negative:
         prefetch_row(row_of(&t.word_outputs, word), width)
     if t.path_starts:
         # Nodes near the root are always in cache.
-        for step in range(max(t.path_starts[word], t.path_starts[word + 1] - 4),
-                          t.path_starts[word + 1]):
+        for step in range(t.path_starts[word] + NEAR_ROOT, t.path_starts[word + 1]):
             prefetch_row(row_of(&t.node_outputs, t.path_steps[step] >> 1), width)
         prefetch(t.path_steps + t.path_starts[words[2 * AHEAD]])
         prefetch(t.path_steps + t.path_starts[words[2 * AHEAD] + 1])

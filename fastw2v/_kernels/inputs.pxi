@@ -19,11 +19,14 @@ cdef struct Inputs:
     float* row_locks
 
 
-cdef inline size_t list_rows(Inputs* s, int32_t word) noexcept nogil:
+cdef inline size_t list_rows(Inputs* s, int32_t word, float* total) noexcept nogil:
+    """Also adds up their weights. One loop does both, since its length is hard to predict."""
     cdef const uint32_t* groups = s.groups + s.starts[word]
+    cdef const float* weights = s.weights + s.starts[word]
     cdef size_t i, count = s.starts[word + 1] - s.starts[word]
     for i in range(count):
         s.rows[i] = row_of(&s.table, groups[i])
+        total[0] += weights[i]
     for i in range(count if s.locks else 0):
         s.row_locks[i] = s.locks[groups[i]]
     return count
@@ -36,11 +39,9 @@ cdef struct Held:
 
 
 cdef void pool_word(Inputs* s, int32_t word, Held* held) noexcept nogil:
-    cdef size_t i, count = list_rows(s, word)
-    cdef const float* weights = s.weights + s.starts[word]
     cdef float rows = 0, free = 0
-    for i in range(count):
-        rows += weights[i]
+    cdef size_t i, count = list_rows(s, word, &rows)
+    cdef const float* weights = s.weights + s.starts[word]
     for i in range(count if s.locks else 0):
         free += weights[i] * s.row_locks[i]
     pool(held.value, s.rows, weights, count, 1 / rows, s.width)
@@ -48,7 +49,8 @@ cdef void pool_word(Inputs* s, int32_t word, Held* held) noexcept nogil:
 
 
 cdef void spread_word(Inputs* s, int32_t word, float* change) noexcept nogil:
-    spread(change, s.rows, s.row_locks, list_rows(s, word), 1, s.width)
+    cdef float rows = 0
+    spread(change, s.rows, s.row_locks, list_rows(s, word, &rows), 1, s.width)
 
 
 cdef inline size_t row_size(const Inputs* s, size_t width) noexcept nogil:
@@ -73,13 +75,15 @@ cdef inline void add_to_input(Inputs* s, int32_t word, float* step, size_t width
 
 
 # Inline, because GCC drops a call to a function that only prefetches.
-cdef inline void prefetch_input(Inputs* s, int32_t word, int32_t later) noexcept nogil:
-    cdef Py_ssize_t i
+cdef inline void prefetch_input(Inputs* s, const int32_t* coming) noexcept nogil:
+    cdef Py_ssize_t i, word = coming[AHEAD], later = coming[2 * AHEAD]
     if not s.starts:
         prefetch_row(row_of(&s.table, word), s.table.size)
         return
-    prefetch(s.groups + s.starts[later])
-    prefetch(s.weights + s.starts[later])
+    prefetch(s.starts + coming[3 * AHEAD])
+    for i in range(2):  # the list's two ends
+        prefetch(s.groups + s.starts[later + i] - i)
+        prefetch(s.weights + s.starts[later + i] - i)
     for i in range(s.starts[word], s.starts[word + 1]):
         prefetch_row(row_of(&s.table, s.groups[i]), s.width)
 
