@@ -16,17 +16,18 @@ import fastw2v
 
 TARGET = 4
 GROUPS = 10
+SCORED = 20_000  # the most frequent words
 
 
-def planted(tokens: int, length: int = 20, distinct: int = 30_000, skew: float = 1) -> np.ndarray:
-    """Sentences of word numbers. Half of each one's words come from one group, `word % GROUPS`."""
+def planted(tokens: int, length: int = 20, distinct: int = 30_000, pull: float = 0.5) -> np.ndarray:
+    """Sentences of word numbers. A share `pull` of each is from one group, `word % GROUPS`."""
     rng = np.random.default_rng(0)
     shape = max(tokens // length, 1), length
-    weights = np.arange(1, distinct // GROUPS + 1) ** -float(skew)
+    weights = np.arange(1, distinct // GROUPS + 1) ** -1.0
     ranks = rng.choice(len(weights), shape, p=weights / weights.sum())
     topic = rng.integers(GROUPS, size=(shape[0], -(-length // 100))).repeat(100, 1)[:, :length]
     return ranks * GROUPS + np.where(
-        rng.random(shape) < 0.5, topic, rng.integers(GROUPS, size=shape)
+        rng.random(shape) < pull, topic, rng.integers(GROUPS, size=shape)
     )
 
 
@@ -35,9 +36,13 @@ def words(numbers: np.ndarray) -> list[list[str]]:
 
 
 def separation(wv: Any) -> float:
-    """The chance that two frequent words of one group are nearer than two of different groups."""
-    groups = np.array([int(str(key).lstrip("w")) % GROUPS for key in wv.index_to_key[:1000]])
-    units = wv.vectors[:1000] / np.linalg.norm(wv.vectors[:1000], axis=1, keepdims=True)
+    """The chance that two words of one group are nearer than two of different groups.
+
+    The words range from frequent to rare, so no trainer gets them all right.
+    """
+    rows = np.unique(np.geomspace(1, min(len(wv), SCORED), 2000).astype(int) - 1)
+    groups = np.array([int(str(wv.index_to_key[row]).lstrip("w")) % GROUPS for row in rows])
+    units = wv.vectors[rows] / np.linalg.norm(wv.vectors[rows], axis=1, keepdims=True)
     pairs = np.triu_indices(len(groups), 1)
     ranks, same = (units @ units.T)[pairs].argsort().argsort(), (groups[:, None] == groups)[pairs]
     return (ranks[same].mean() - (same.sum() - 1) / 2) / (~same).sum()
@@ -59,15 +64,19 @@ class Case(NamedTuple):
     settings: dict
     for_gensim: Any = None  # the same text in a form that gensim takes
     target: float = TARGET
+    for_cbow: float | None = None  # its own target
 
 
 def cases(folder: Path) -> Iterator[Case]:
     numbers = planted(600_000)
-    text, short = words(numbers), words(numbers[:8000])
-    for name, values in {"vector_size": (16, 37, 300), "window": (1,), "negative": (1,)}.items():
+    text, short = words(numbers), words(numbers[:15_000])
+    for name, values in {"vector_size": (16, 37), "window": (1,), "negative": (1,)}.items():
         yield from (Case(f"{name}={value}", text, {name: value}) for value in values)
-    for name, value in ("vector_size", 1000), ("window", 50), ("negative", 25):
-        yield Case(f"{name}={value}", short, {name: value})
+    yield Case("vector_size=300", text, {"vector_size": 300}, for_cbow=5)
+    yield Case("vector_size=1000", short, {"vector_size": 1000}, for_cbow=3)
+    yield Case("window=50", short, {"window": 50}, for_cbow=12)
+    yield Case("negative=25", short, {"negative": 25})
+    yield Case("2.5 million tokens", words(planted(2_500_000)), {"epochs": 3}, None, 18, 9)
     for name, value in ("sample", 0), ("compute_loss", True), ("hs", 1), ("workers", 16):
         yield Case(f"{name}={value}", text, {name: value})
     yield Case("half of the rows locked", text, {"callbacks": [Locker()]})
@@ -85,7 +94,8 @@ def cases(folder: Path) -> Iterator[Case]:
     yield Case("sentences of 3", words(planted(600_000, 3)), {})
     long = planted(2_000_000, 1_000_000)  # gensim would drop all but 10,000 tokens of each
     yield Case("sentences of a million", words(long), {"epochs": 1}, words(long.reshape(-1, 10000)))
-    yield Case("30 distinct tokens", words(planted(600_000, distinct=30)), {"sample": 0})
+    few = words(planted(600_000, distinct=30, pull=0.025))
+    yield Case("30 distinct tokens", few, {"sample": 0})
     many = words(np.vstack([numbers, np.arange(2_000_000).reshape(-1, 20)]))
     yield Case("2 million distinct tokens", many, {"min_count": 1, "epochs": 1})
     yield Case("100 sentences", text[:100], {"min_count": 1, "epochs": 5}, target=1)
@@ -126,9 +136,10 @@ def main() -> None:
                     [run(library, case, mode, seed) for library in (fastw2v, gensim)]
                     for seed in range(options.seeds)
                 ]
-                cells.append(against(median(b[0] / a[0] for a, b in turns), case.target))
+                target = case.for_cbow if case.for_cbow and "cbow" in mode else case.target
+                cells.append(against(median(b[0] / a[0] for a, b in turns), target))
                 cells.append(
-                    " / ".join(f"{mean(t[side][1] for t in turns):.2f}" for side in (0, 1))
+                    " / ".join(f"{mean(t[side][1] for t in turns):.3f}" for side in (0, 1))
                 )
             print_row(cells)
 
