@@ -69,15 +69,20 @@ def files(sides: list, kind: str, repeats: int) -> None:
         paths = {type(wv): Path(folder, str(side)) for side, wv in enumerate(sides)}
         ours = str(paths[type(sides[0])])
 
+        def replace(wv: Any) -> None:
+            wv.save_word2vec_format(str(paths[type(wv)]), binary=binary)
+
         def save(wv: Any) -> None:
             paths[type(wv)].unlink(missing_ok=True)  # replacing a file would also sync it
-            wv.save_word2vec_format(str(paths[type(wv)]), binary=binary)
+            replace(wv)
 
         def load(wv: Any) -> bool:
             loaded = wv.load_word2vec_format(ours, binary=binary)
             return np.array_equal(loaded.vectors[-9:], wv.vectors[-9:])
 
         compare(f"Save {kind}", save, sides, 3 if binary else 12, repeats)
+        if binary:
+            compare("Save binary over a file", replace, sides, 2, repeats)
         peak = isolated(load_peak, ours, binary)
         print_row([f"Load {kind}: peak over matrix and keys", f"{peak:.2f}", "", ""])
         assert all(compare(f"Load {kind}", load, sides, 5 if binary else 20, repeats))
@@ -91,7 +96,7 @@ def queries(sides: list, repeats: int) -> None:
     def one_by_one(wv: Any, keys: list = few) -> list:
         return [[key for key, _ in wv.most_similar(query)] for query in keys]
 
-    ours, theirs = compare("most_similar", one_by_one, sides, 1.5, 5, len(few))
+    ours, theirs = compare("most_similar", one_by_one, sides, 1.2, 5, len(few))
     assert ours == theirs
     rate = sides[0].vectors.nbytes * len(few) / timed(one_by_one, sides[0])[0]
     print_row(["most_similar: GB/s", f"{rate / 1e9:.0f}", "", ""])
@@ -139,7 +144,7 @@ def text_and_import(corpus: str, repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", nargs="*", default=["10000x100", "80000x100", "1000000x300"])
+    parser.add_argument("--shapes", nargs="*", default=["10000x100", "30000x200", "400000x100"])
     parser.add_argument("--text", default=DATA / "lee_background.cor", help="for simple_preprocess")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
