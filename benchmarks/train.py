@@ -63,13 +63,13 @@ def run_program(command: str, path: Path, workers: int, epochs: int) -> Run:
 
 
 def gensim_prefers_a_list(path: Path, settings: dict) -> bool:
-    """Try both inputs for one epoch on the start of the corpus."""
+    """Try both inputs twice, for one epoch on the start of the corpus."""
     start = path.with_name("start.txt")
     with open(path, "rb") as lines:
-        start.write_bytes(b"".join(islice(lines, 100_000)))
+        start.write_bytes(b"".join(islice(lines, 50_000)))
     settings = settings | {"epochs": 1}
-    file, listed = (isolated(run_library, "gensim", start, x, settings, False) for x in (0, 1))
-    return listed.training < file.training
+    times = [isolated(run_library, "gensim", start, x, settings, False)[1] for x in (0, 1, 0, 1)]
+    return min(times[1::2]) < min(times[::2])
 
 
 def measure(mode: str, path: Path, options: argparse.Namespace) -> dict[str, list[Run]]:
