@@ -20,9 +20,11 @@ cdef enum:
     DEFAULT_SIZE = 100
     DEFAULT_WIDTH = (DEFAULT_SIZE + LANES - 1) & -LANES
     AHEAD = 4      # positions between a row's prefetch and its use
-    GROUP = 4      # positions that running sums train together
     NEAR_ROOT = 7  # levels of the tree
     MEASURED = 16  # positions in a row whose loss is measured, or not
+
+cpdef enum:
+    GROUP = 4      # single inputs that are trained together
 
 include "_kernels/planning.pxi"
 include "_kernels/inputs.pxi"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastw2v import _kernels
 from fastw2v._arrays import whole_lines, with_padding, zeros
 from fastw2v._corpus.subwords import Ngrams
 from fastw2v._training.sharing import Sharing, Table
@@ -24,7 +25,6 @@ FRESH_DRAWS = 400
 SETTLING = 20_000  # tokens, after which the busiest rows move slowly
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
-GROUP = 4  # positions, as in _inner.pyx
 BLOCK_RATE = 0.25  # a skip-gram block sums its steps, so their rates may add up to this
 POOLED_RATE = 2.5  # the summed rate of the steps that a window may hold back from its n-grams
 DELAYED_RATE = 6.0  # the same for running sums, whose windows each hold back a share of a step
@@ -128,6 +128,28 @@ def _overlap(frequency: Array, groups: Groups) -> float:
     return float((frequency[owners] * shares) @ _ngram_uses(frequency, words)[words.buckets])
 
 
+class Bounds(NamedTuple):
+    """How many steps may be taken from stale scores. `Plan` describes the fields."""
+
+    block_size: int
+    most_unseen: int
+    most_delay: float
+
+
+def _bounds(settings: Settings, rate: float, overlap: float, busiest_noise: float) -> Bounds:
+    # Different words may take few such steps if they have many rows in common.
+    steps, bearable = 1 / max(rate, 0.01), REPEATED_RATE / max(overlap, 1e-9)
+    most_unseen = max(1, int(min(POOLED_RATE, bearable) * steps))
+    is_safe = not overlap or settings.contexts * settings.window < most_unseen
+    # A group's noise words are scored together, and a frequent one would be there often.
+    may_group = _kernels.active.GROUP * busiest_noise <= BLOCK_RATE * steps
+    return Bounds(
+        block_size=max(1, int(min(BLOCK_RATE, bearable) * steps)),
+        most_unseen=0 if is_safe else most_unseen,
+        most_delay=DELAYED_RATE / (1 + 2 * settings.contexts * overlap) if may_group else -1,
+    )
+
+
 def make_plan(weights: Weights, rate: float | None, measure_every: int = 1, **changes: Any) -> Plan:
     """Plan to train at rates up to `rate`, or with None only to measure the loss."""
     with weights.in_step():
@@ -147,7 +169,7 @@ def _plan(
     rows, paths = len(counts), weights.outputs.paths() if settings.hs else None
     keep = weights.keep_thresholds(settings.sample) if learn else np.full(rows, ALWAYS_KEPT, "u4")
     frequency, visits = memo(_uses, counts, keep, paths)
-    contexts = settings.window * (1 if settings.shrink_windows else 2) + 1
+    contexts = settings.contexts
     pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
     sharing = Sharing.of(pairs, rate or 0, settings.workers)
 
@@ -181,14 +203,7 @@ def _plan(
     if paths is not None:
         nodes = checked("syn1", model.syn1, max(paths.nodes, len(model.syn1), 1))
         node_outputs = sharing.table(nodes, visits, pairs, True)
-    # The steps that different words may take from stale scores, since they have rows in common.
-    steps, bearable = 1 / max(rate or 0, 0.01), REPEATED_RATE / max(overlap, 1e-9)
-    most_unseen = max(1, int(min(POOLED_RATE, bearable) * steps))
-    is_safe = groups is None or contexts * settings.window < most_unseen
-    # Running sums score a group's noise words together, and a frequent one would be there often.
-    has_frequent_noise = (
-        noise is not None and GROUP * settings.negative * drawn.max() > BLOCK_RATE * steps
-    )
+    busiest_noise = settings.negative * drawn.max() if settings.negative else 0
     return Plan(
         settings=settings,
         vectors=vectors,
@@ -200,12 +215,10 @@ def _plan(
         paths=paths,
         groups=groups,
         tables=tables,
-        most_unseen=0 if is_safe else most_unseen,
-        most_delay=-1 if has_frequent_noise else DELAYED_RATE / (1 + 2 * contexts * overlap),
         learn=learn,
         merge_every=sharing.period,
         measure_every=measure_every,
-        block_size=max(1, int(min(BLOCK_RATE, bearable) * steps)),
+        **_bounds(settings, rate or 0, overlap, busiest_noise)._asdict(),
     )
 
 

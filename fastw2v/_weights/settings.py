@@ -46,6 +46,11 @@ class Settings(Basics):
     sample: float
     batch_words: int
 
+    @property
+    def contexts(self) -> int:
+        """About how many words a window holds."""
+        return self.window * (1 if self.shrink_windows else 2) + 1
+
     @classmethod
     def of(cls, model: Any) -> "Settings":
         hs, softmax = (bool(whole_number(n, getattr(model, n), 0)) for n in ("hs", "softmax"))
