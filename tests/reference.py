@@ -64,8 +64,8 @@ class Reference:
     def train(self, sentences, alpha, share=16):
         for sentence in sentences:
             for centre, word in enumerate(sentence):
-                window = self.model.window
-                near = range(max(0, centre - window), min(centre + 1 + window, len(sentence)))
+                before, after = np.resize(self.model.window, 2)
+                near = range(max(0, centre - before), min(centre + 1 + after, len(sentence)))
                 places = [place for place in near if place != centre]
                 while places:
                     size = self.block_size(sentence, places, share)

@@ -153,6 +153,14 @@ def test_wide_windows(kernels, sg, share):
     check_against_reference(kernels, random_model(sg=sg, window=500), [sentence], 2e-4, share=share)
 
 
+@pytest.mark.parametrize("window", [(3, 0), (0, 2), (1, 4)])
+@pytest.mark.parametrize("settings", [{}, SUBWORDS], ids=["words", "subwords"])
+@pytest.mark.parametrize("mode", MODES)
+def test_windows_with_two_reaches(kernels, mode, settings, window):
+    model = random_model(window=window, **settings, **MODES[mode])
+    check_against_reference(kernels, model, SENTENCES, 2e-4 if "sum" not in mode else 2e-5)
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_lock_factors(kernels, mode):
     model = random_model(**MODES[mode])
@@ -249,12 +257,13 @@ def test_noise_words_are_reused_only_in_large_models_and_after_the_start():
     ]
 
 
-def test_windows_shrink_uniformly(kernels):
-    model = random_model(sg=1, window=4, negative=1, words=2000, ns_exponent=0)
+@pytest.mark.parametrize(("window", "expected"), [(4, 5), ((5, 0), 3), ((1, 3), 3)])
+def test_windows_shrink_uniformly(kernels, window, expected):
+    model = random_model(sg=1, window=window, negative=1, words=2000, ns_exponent=0)
     model.shrink_windows, model.syn1neg[:] = True, 0
     kept, loss, _, _ = run(kernels, plan_for(model), [list(range(2000))] * 20, 0.0)
     contexts = loss / np.log(2) / 2 / kept  # each pair costs log 2 for the word and for its noise
-    assert contexts == pytest.approx(5, abs=0.05)
+    assert contexts == pytest.approx(expected, abs=0.05)
 
 
 def test_rows_past_four_gigabytes(kernels, tmp_path):

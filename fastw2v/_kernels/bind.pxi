@@ -41,7 +41,8 @@ cdef int bind_plan(Trainer* t, plan) except -1:
     t.width = min(t.word_outputs.size or t.inputs.width, t.node_outputs.size or t.inputs.width)
     t.rows, t.negative, t.softmax = len(plan.keep), settings.negative, settings.softmax
     t.skip_gram, t.cbow_mean = settings.sg, settings.cbow_mean
-    t.batch.window, t.batch.shrink_windows = settings.window, settings.shrink_windows
+    t.batch.before, t.batch.after = settings.sides
+    t.batch.shrink_windows = settings.shrink_windows
     t.block_size, t.most_unseen = min(plan.block_size, MAX_INPUTS), plan.most_unseen
     t.most_delay, t.measure_every = plan.most_delay, plan.measure_every
     t.merge_every, t.next_merge = plan.merge_every, 0 if plan.merge_every else PY_SSIZE_T_MAX
@@ -137,7 +138,8 @@ cdef void* bind(
     bind_plan(t, plan)
     for i in range(needs.sentences):
         longest, start = max(longest, ends[i] - start), max(start, ends[i])
-    t.batch.reach = min(t.batch.window, max(min(longest, <Py_ssize_t>tokens) - 1, 0))
+    longest = min(longest, <Py_ssize_t>tokens)
+    t.batch.reach = min(<Py_ssize_t>max(t.batch.before, t.batch.after), max(longest - 1, 0))
     t.sums.stride = t.ring.stride = t.inputs.table.stride
     t.sums.mask = t.ring.mask = ring_mask(min(2 * <size_t>t.batch.reach + GROUP, tokens) + 1)
     t.noise.mask = ring_mask(noise_room(t.negative, t.noise.reuse))

@@ -17,10 +17,11 @@ cdef struct Window:
 
 cdef struct Batch:
     const uint32_t* keep
-    Py_ssize_t window
+    uint32_t before      # the furthest context on each side
+    uint32_t after
     bint shrink_windows
     uint64_t random
-    Py_ssize_t reach     # the window, or less if no sentence is that long
+    Py_ssize_t reach     # the further of those, or less if no sentence is that long
     Py_ssize_t length
     bint has_repeats     # whether the last two arrays are filled yet
     int32_t* words       # the tokens that survive lookup and subsampling
@@ -35,10 +36,10 @@ cdef bint subsample(
 ) noexcept nogil:
     cdef Py_ssize_t sentence, end, word, start, at = 0, kept = 0
     cdef uint64_t bits, random = b.random
-    cdef int32_t reach
     cdef Window* windows = b.windows
     cdef int32_t* words = b.words
-    cdef uint32_t window = b.window, shrunk = window if b.shrink_windows else 0
+    cdef uint32_t before = b.before, after = b.after
+    cdef uint64_t shrinks = -<uint64_t>b.shrink_windows
     for sentence in range(ends.shape[0]):
         start, end = kept, min(ends[sentence], ids.shape[0])
         while at < end:
@@ -48,11 +49,13 @@ cdef bint subsample(
                 return False
             if word >= 0:
                 bits = next_bits(&random)
-                words[kept], windows[kept].end = word, window - below(bits, shrunk)
+                words[kept] = word
+                windows[kept] = Window(before - below(bits & shrinks, before),
+                                       after - below(bits & shrinks, after))
                 kept += <uint32_t>bits <= b.keep[word]
-        for word in range(start, kept):
-            reach = windows[word].end
-            windows[word] = Window(max(word - reach, start), min(word + reach + 1, kept))
+        for word in range(start, kept):  # from reaches to positions
+            windows[word] = Window(max(word - windows[word].first, start),
+                                   min(word + windows[word].end + 1, kept))
         b.ends[sentence] = kept
     b.length = kept
     return True
@@ -123,6 +126,12 @@ cdef inline Window span_of(const Batch* b, Py_ssize_t start, Py_ssize_t end) noe
         span.first = min(span.first, b.windows[start + i].first)
         span.end = max(span.end, b.windows[end - 1 - i].end)
     return span
+
+
+cdef inline bint is_context(const Batch* b, Py_ssize_t position) noexcept nogil:
+    """Whether another position's window holds this one. If any does, a neighbour's does."""
+    return (position > 0 and b.windows[position - 1].end > position) or (
+        position + 1 < b.length and b.windows[position + 1].first <= position)
 
 
 cdef inline bint holds_a_word_thrice(

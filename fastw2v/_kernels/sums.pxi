@@ -63,7 +63,6 @@ cdef inline void note_step(
 cdef inline void finish_position(
     Trainer* t, const Sums* s, Py_ssize_t position, bint was_centre, size_t width
 ) noexcept nogil:
-    cdef Window window = t.batch.windows[position]
     cdef float* edge = row_at(s, s.edges, position)
     cdef const float* own = row_at(s, s.own, position) if was_centre else edge  # which is then 0
     cdef float* running = s.running
@@ -75,7 +74,7 @@ cdef inline void finish_position(
         store(running + at, total, 0)
         store(edge + at, v_splat(0), 0)
         store(step + at, v_sub(total, load(own + at, 0)), 0)
-    if t.block.learn and window.end - window.first > 1:
+    if t.block.learn and is_context(&t.batch, position):
         add_to_input(&t.inputs, t.batch.words[position], step, width)
 
 

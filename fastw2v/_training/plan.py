@@ -140,7 +140,7 @@ def _bounds(settings: Settings, rate: float, overlap: float, busiest_noise: floa
     # Different words may take few such steps if they have many rows in common.
     steps, bearable = 1 / max(rate, 0.01), REPEATED_RATE / max(overlap, 1e-9)
     most_unseen = max(1, int(min(POOLED_RATE, bearable) * steps))
-    is_safe = not overlap or settings.contexts * settings.window < most_unseen
+    is_safe = not overlap or settings.contexts * max(settings.sides) < most_unseen
     # A group's noise words are scored together, and a frequent one would be there often.
     may_group = _kernels.active.GROUP * busiest_noise <= BLOCK_RATE * steps
     return Bounds(

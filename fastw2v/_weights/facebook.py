@@ -74,7 +74,7 @@ def contents_of(weights: Weights, encoding: str, update_rate: int, word_ngrams: 
         weights.for_training()
     arguments = Arguments(
         dim=wv.vectors.shape[1],
-        window=settings.window,
+        window=max(settings.sides),
         epochs=int(model.epochs),
         min_count=int(model.min_count or 0),
         negative=settings.negative,

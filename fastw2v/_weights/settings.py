@@ -11,12 +11,24 @@ MAX_NEGATIVE = 100_000
 DEFAULT_NEGATIVE = 5
 
 
+def _reach(value: Any, least: int) -> int:
+    """A huge window is a common way to say "the whole sentence"."""
+    return min(whole_number("window", value, least), 1 << 30)
+
+
+def _window(value: Any, least: int = 1) -> int | tuple[int, int]:
+    if not isinstance(value, tuple | list):
+        return _reach(value, least)
+    if len(value) != 2 or max(_reach(side, 0) for side in value) < least:
+        raise ValueError(f"window must be a number or (before, after), not both 0; got {value!r}")
+    return _reach(value[0], 0), _reach(value[1], 0)
+
+
 @dataclass(frozen=True)
 class Basics:
     """What every kind of model has."""
 
     vector_size: int
-    window: int
     seed: int | None
     workers: int
 
@@ -25,8 +37,6 @@ class Basics:
         """Read the settings from a model's attributes, which users may change at any time."""
         return Basics(
             vector_size=whole_number("vector_size", model.vector_size, 1, MAX_VECTOR_SIZE),
-            # A huge window is a common way to say "the whole sentence".
-            window=min(whole_number("window", model.window, 1), 1 << 30),
             seed=None if model.seed is None else whole_number("seed", model.seed, 0, 2**32 - 1),
             workers=worker_count(model.workers),
         )
@@ -36,6 +46,7 @@ class Basics:
 class Settings(Basics):
     """Those of Word2Vec and FastText."""
 
+    window: int | tuple[int, int]
     sg: bool
     hs: bool
     negative: int
@@ -47,9 +58,14 @@ class Settings(Basics):
     batch_words: int
 
     @property
+    def sides(self) -> tuple[int, int]:
+        """How far the context reaches before and after the predicted word."""
+        return self.window if isinstance(self.window, tuple) else (self.window, self.window)
+
+    @property
     def contexts(self) -> int:
         """About how many words a window holds."""
-        return self.window * (1 if self.shrink_windows else 2) + 1
+        return sum(self.sides) // (2 if self.shrink_windows else 1) + 1
 
     @classmethod
     def of(cls, model: Any) -> "Settings":
@@ -61,6 +77,7 @@ class Settings(Basics):
             raise ValueError("softmax=True replaces the other losses; leave out hs= and negative=")
         return cls(
             **vars(Basics.of(model)),
+            window=_window(model.window),
             sg=bool(whole_number("sg", model.sg, 0)),
             hs=hs,
             negative=0 if softmax else negative,
@@ -75,6 +92,7 @@ class Settings(Basics):
 
 @dataclass(frozen=True)
 class GloVeSettings(Basics):
+    window: int
     x_max: float
     memory: int  # bytes
 
@@ -84,6 +102,7 @@ class GloVeSettings(Basics):
             raise NotImplementedError("GloVe trains in one process; comm is for the other models")
         return cls(
             **vars(Basics.of(model)),
+            window=_reach(model.window, 1),
             x_max=real_number("x_max", model.x_max, 1e-9),
             memory=int(real_number("memory", model.memory, 0.001) * 2**30),
         )

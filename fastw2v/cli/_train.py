@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from typing import Any
 
 from fastw2v._checks import given, optional_module
@@ -25,9 +26,15 @@ MODELS: dict[str, tuple[Any, ...]] = {
     "glove": (GloVe,),
 }
 TOKENIZERS = {"whitespace": None, "simple": simple_preprocess, "jieba": segment_chinese}
-SETTINGS = {
+
+
+def window(text: str) -> int | tuple[int, ...]:
+    return tuple(map(int, text.split(","))) if "," in text else int(text)
+
+
+SETTINGS: dict[str, tuple[Callable[[str], Any], str]] = {
     "vector_size": (int, "values in a vector"),
-    "window": (int, "the furthest context word"),
+    "window": (window, "the furthest context word, or BEFORE,AFTER for each side"),
     "min_count": (int, "drop rarer words"),
     "epochs": (int, "passes over the corpus"),
     "alpha": (float, "the learning rate"),

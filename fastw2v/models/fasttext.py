@@ -98,7 +98,7 @@ class FastText(Word2Vec):
         hs: int = 0,
         vector_size: int = 100,
         alpha: float = 0.025,
-        window: int = 5,
+        window: int | tuple[int, int] = 5,
         min_count: int = 5,
         max_vocab_size: int | None = None,
         word_ngrams: int = 1,

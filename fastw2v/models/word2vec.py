@@ -53,8 +53,9 @@ class Word2Vec(Model):
     vector_size : int
     alpha, min_alpha : float
         The learning rate falls linearly from one to the other.
-    window : int
-        The furthest that a context word lies from the centre word.
+    window : int or (int, int)
+        The furthest that a context word lies from the word that it predicts. A pair gives the
+        reach before and after that word, so `(5, 0)` learns what comes next.
     min_count : int
         Rarer words are dropped.
     max_vocab_size : int, optional
@@ -131,7 +132,7 @@ class Word2Vec(Model):
         corpus_file: Location | None = None,
         vector_size: int = 100,
         alpha: float = 0.025,
-        window: int = 5,
+        window: int | tuple[int, int] = 5,
         min_count: int = 5,
         max_vocab_size: int | None = None,
         sample: float | None = 1e-3,
