@@ -65,7 +65,7 @@ cdef struct Trainer:
     double first_rate
     double slope
     uint64_t merge_clock
-    Py_ssize_t next_merge
+    Py_ssize_t until_merge
     size_t merges
     bint merging                 # whether the rows of this position are to be merged
     size_t unseen
@@ -81,6 +81,8 @@ cdef struct Trainer:
     float* cells                 # scores: every word's for the exact softmax, or those of a group
     bint softmax
     float* scratch               # MAX_INPUTS aligned rows; skip-gram leaves its sinks there at zero
+    float* hidden                # see group.pxi
+    size_t hidden_stride
 
 
 cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre, size_t width) noexcept nogil:
@@ -118,13 +120,14 @@ cdef void start_merging(Trainer* t, Py_ssize_t centre) noexcept nogil:
         for at in range(t.path_starts[word], t.path_starts[word + 1]):
             make_due(&t.node_outputs, t.path_steps[at] >> 1)
     # The gap varies, or a corpus that cycles could always have the same words at these positions.
-    t.next_merge = centre + t.merge_every - 1 + below(next_point(&t.merge_clock), 3)
+    t.until_merge = t.merge_every - 1 + below(next_point(&t.merge_clock), 3)
 
 
 cdef inline void arrive(Trainer* t, Py_ssize_t centre, size_t width) noexcept nogil:
     t.block.alpha = t.first_rate + t.slope * centre
     t.block.measure = (<size_t>centre // MEASURED) & (t.measure_every - 1) == 0
-    t.merging = centre >= t.next_merge
+    t.until_merge -= 1
+    t.merging = t.until_merge <= 0
     if t.merging:
         start_merging(t, centre)
     prefetch_ahead(t, centre, width)
@@ -157,6 +160,9 @@ cdef inline size_t choose_outputs(
         for i in range(t.negative if t.merging else 0):
             make_due(&t.word_outputs, number_of(&t.word_outputs, noise_at(&t.noise, first + i)))
     return count
+
+
+include "_kernels/group.pxi"
 
 
 cdef inline void predict(Trainer* t, int32_t word, size_t count, size_t width) noexcept nogil:
@@ -210,8 +216,6 @@ cdef void cbow(Trainer* t, Py_ssize_t centre) noexcept nogil:
     """
     cdef Py_ssize_t i, first = t.batch.windows[centre].first
     cdef size_t count = t.batch.windows[centre].end - 1 - first, size = t.inputs.width
-    cdef float* hidden = t.scratch
-    cdef float* gradient = t.scratch + t.ring.stride
     cdef float rows = 0
     cdef Held* held
     if not count and t.block.learn:  # a word with no context is still scored
@@ -224,11 +228,10 @@ cdef void cbow(Trainer* t, Py_ssize_t centre) noexcept nogil:
         if t.context_locks:
             t.context_locks[i] = held.lock
     cdef float part = 1 / max(rows, <float>1)
-    pool(hidden, t.context, t.context_rows, count, part if t.cbow_mean else 1, size)
-    t.block.inputs[0], t.block.sinks[0] = hidden, gradient
-    memset(gradient, 0, size * sizeof(float))
-    predict(t, t.batch.words[centre], 1, t.width)
-    spread(gradient, t.context, t.context_locks, count, 1 if t.cbow_mean else part, size)
+    pool(t.hidden, t.context, t.context_rows, count, part if t.cbow_mean else 1, size)
+    cdef float* step = train_one(t, t.batch.words[centre])
+    if step and t.block.learn:
+        spread(step, t.context, t.context_locks, count, 1 if t.cbow_mean else part, size)
 
 
 cdef inline bint must_stop(Trainer* t) noexcept nogil:
@@ -242,6 +245,9 @@ cdef inline void train_by_ring(
     cdef Py_ssize_t centre, reach = t.batch.reach
     cdef Window span = span_of(&t.batch, start, end)
     t.ring.first = t.ring.end = t.ring.used.first = t.ring.used.end = span.first
+    t.block.sinks = t.block.scratch
+    if not t.context_locks:  # skip-gram's steps go straight into the copies
+        t.block.sinks = t.block.inputs
     for centre in range(start, end):
         if must_stop(t):
             break

@@ -45,7 +45,7 @@ cdef int bind_plan(Trainer* t, plan) except -1:
     t.batch.shrink_windows = settings.shrink_windows
     t.block_size, t.most_unseen = min(plan.block_size, MAX_INPUTS), plan.most_unseen
     t.most_delay, t.measure_every = plan.most_delay, plan.measure_every
-    t.merge_every, t.next_merge = plan.merge_every, 0 if plan.merge_every else PY_SSIZE_T_MAX
+    t.merge_every, t.until_merge = plan.merge_every, 0 if plan.merge_every else PY_SSIZE_T_MAX
     t.block.learn = t.inputs.learn = plan.learn
     point_at[uint32_t](&t.batch.keep, plan.keep)
     point_at[float](&t.inputs.locks, plan.locks)
@@ -91,6 +91,7 @@ cdef size_t lay_out_zeroed(Trainer* t, size_t cursor, Needs needs) noexcept:
     t.labels = <float*>carve(&cursor, pairs * sizeof(float))
     t.cells = <float*>carve(&cursor, cells * sizeof(float))
     t.scratch = <float*>carve(&cursor, MAX_INPUTS * row)
+    t.hidden = <float*>carve(&cursor, 2 * GROUP * t.hidden_stride * sizeof(float))
     if not t.skip_gram:
         t.sums.edges = <float*>carve(&cursor, places * row)
     return cursor
@@ -140,7 +141,7 @@ cdef void* bind(
         longest, start = max(longest, ends[i] - start), max(start, ends[i])
     longest = min(longest, <Py_ssize_t>tokens)
     t.batch.reach = min(<Py_ssize_t>max(t.batch.before, t.batch.after), max(longest - 1, 0))
-    t.sums.stride = t.ring.stride = t.inputs.table.stride
+    t.hidden_stride = t.sums.stride = t.ring.stride = t.inputs.table.stride
     t.sums.mask = t.ring.mask = ring_mask(min(2 * <size_t>t.batch.reach + GROUP, tokens) + 1)
     t.noise.mask = ring_mask(noise_room(t.negative, t.noise.reuse))
     needs.outputs = t.rows if t.softmax else 1 + t.negative
@@ -154,9 +155,6 @@ cdef void* bind(
     cdef Held* held = <Held*>(t.ring.places + t.ring.mask + 1)
     for i in range(t.ring.mask + 1):
         held[i].value, t.ring.places[i].own = t.ring.values + 2 * i * t.ring.stride, held + i
-    t.block.sinks = t.block.scratch
-    if t.skip_gram and not t.inputs.locks:
-        t.block.sinks = t.block.inputs
     t.batch.random = next_bits(&seed)
     start_noise(&t.noise, seed)
     return memory

@@ -5,8 +5,6 @@
 # each word all of its steps at once, as it leaves. Until then they are not seen, so neighbouring
 # positions are independent and go through each stage together. `crowding` says when that is safe.
 
-from fastw2v._kernels.block cimport step_outputs, take_flat_steps
-from fastw2v._kernels.rows cimport dot_each
 from fastw2v._kernels.simd cimport load, store, v_add, v_fma, v_mul, v_splat, v_sub, vec
 
 
@@ -78,43 +76,25 @@ cdef inline void finish_position(
         add_to_input(&t.inputs, t.batch.words[position], step, width)
 
 
-cdef inline bint train_group(
+cdef inline bint train_windows(
     Trainer* t, const Sums* s, Py_ssize_t start, size_t count, size_t width
 ) noexcept nogil:
-    """False if it diverged, in which case it took no step."""
-    cdef size_t i, total, predictions = 0
-    cdef size_t starts[GROUP + 1]
+    """False if it diverged."""
+    cdef size_t i
     cdef float parts[GROUP]
-    cdef int32_t targets[GROUP]
     cdef Window* windows = t.batch.windows + start
-    starts[0] = 0
+    cdef Group g
+    cdef bint predicts
+    begin(&g)
     for i in range(count):
         arrive(t, start + i, width)
-        t.block.inputs[i], t.block.sinks[i] = t.scratch + i * s.stride, row_at(s, s.own, start + i)
-        parts[i] = pool_window(t, s, start + i, t.block.inputs[i], width)
-        starts[i + 1], targets[i] = starts[i], -1
-        if windows[i].end - windows[i].first > 1 or not t.block.learn:  # it is still scored
-            targets[i], predictions = t.batch.words[start + i], predictions + 1
-            if not t.softmax:
-                starts[i + 1] = choose_outputs(t, targets[i], starts[i], width)
-    t.block.predictions += predictions if t.block.measure else 0
-    if t.softmax:
-        for i in range(count):
-            memset(t.block.sinks[i], 0, s.stride * sizeof(float))
-        train_softmax(&t.block, t.cells, t.outputs, t.rows, targets, 1, count, width)
-    else:
-        total = starts[count]
-        for i in range(count):
-            dot_each(t.cells + starts[i] * LANES, t.block.inputs[i], t.outputs + starts[i],
-                     starts[i + 1] - starts[i], width)
-        take_flat_steps(&t.block, t.cells, t.labels, total)
-    if t.block.diverged:
+        parts[i] = pool_window(t, s, start + i, hidden_row(t, i), width)
+        predicts = windows[i].end - windows[i].first > 1 or not t.block.learn  # it is still scored
+        join(t, &g, t.batch.words[start + i] if predicts else -1, row_at(s, s.own, start + i), width)
+    if not train_group(t, &g, width):
         return False
     for i in range(count if t.block.learn else 0):
-        if not t.softmax:
-            step_outputs(t.block.sinks[i], t.block.inputs[i], t.outputs + starts[i],
-                         t.cells + starts[i], starts[i + 1] - starts[i], width)
-        note_step(s, windows[i], t.block.sinks[i], parts[i], width)
+        note_step(s, windows[i], t.block.scratch[i], parts[i], width)
     return True
 
 
@@ -133,7 +113,7 @@ cdef inline void train_by_sums(
         while added < min(centre + count + t.batch.reach, span.end):
             add_position(t, &s, added, width)
             added += 1
-        if count and not t.stop[0] and train_group(t, &s, centre, count, width):
+        if count and not t.stop[0] and train_windows(t, &s, centre, count, width):
             centre += count
         else:
             end, span.end = centre, added
