@@ -46,7 +46,7 @@ class Counting(Backend):
             (self.vectors,) = self.call.weights.for_training().arrays.values()
 
     def run_epoch(self, record):
-        for ids, _ in self.call.corpus.rows(self.call.weights.model.wv.key_to_index):
+        for ids, *_ in self.call.corpus.rows(self.call.weights.model.wv.key_to_index):
             np.add.at(self.vectors, ids, 1)
             record(Outcome(kept=len(ids), read=len(ids), loss=7.0, predictions=1, rate=0.0))
 

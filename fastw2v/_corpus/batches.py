@@ -1,7 +1,7 @@
 """Runs of encoded sentences, and their division into batches."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, islice, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,35 @@ LARGEST_BATCH = 100_000
 
 
 class Encoded(NamedTuple):
-    """Whole sentences: an id for each token (-1 if unknown), and where each sentence ends."""
+    """Whole sentences: an id for each token (-1 if unknown), and where each sentence ends.
+
+    Some kinds of sentence have further values, which `extras` lists in the same way.
+    """
 
     ids: Array
     ends: Array
+    extras: "Encoded | None" = None
+
+    def part(self, first: int, end: int) -> "Encoded":
+        """The sentences from `first` up to `end`, of which there must be some."""
+        start, ends = self.ends[first - 1] if first else 0, self.ends[first:end]
+        extras = self.extras and self.extras.part(first, end)
+        return Encoded(self.ids[start : ends[-1]], ends - start, extras)
+
+    def in_runs(self, tokens: int) -> Iterator["Encoded"]:
+        """Parts of about this many tokens."""
+        cuts = self.ends.searchsorted(np.arange(tokens, len(self.ids), tokens)) + 1
+        return starmap(self.part, pairwise(np.unique([0, *cuts, len(self.ends)]).tolist()))
+
+
+def joined(runs: Sequence[Encoded]) -> Encoded:
+    if len(runs) == 1:
+        return runs[0]
+    starts = accumulate((len(run.ids) for run in runs), initial=0)
+    ends = [run.ends + start for run, start in zip(runs, starts, strict=False)]
+    extras = [run.extras for run in runs if run.extras]
+    ids = np.concatenate([run.ids for run in runs])
+    return Encoded(ids, np.concatenate(ends), joined(extras) if extras else None)
 
 
 def batches(
@@ -28,28 +53,24 @@ def batches(
     Batches start at `batch_words` tokens and grow with the text read so far. So a small corpus
     keeps every thread busy, and a large one spends next to no time between batches.
     """
-    waiting: list[Encoded] = []  # with their ends counted from the first one's start
+    waiting: list[Encoded] = []
     held = done = 0
     for run in runs:
-        waiting.append(Encoded(run.ids, run.ends + held))
+        waiting.append(run)
         if (held := held + len(run.ids)) < batch_words:
             continue
-        ids, ends = map(np.concatenate, zip(*waiting, strict=True))
-        start = first = 0
+        whole, start, first = joined(waiting), 0, 0
         while True:
             size = max(batch_words, min((done + start) // 32, largest))
-            last = int(ends.searchsorted(start + size))
-            if last == len(ends):
+            last = int(whole.ends.searchsorted(start + size))
+            if last == len(whole.ends):
                 break
-            yield Encoded(ids[start : ends[last]], ends[first : last + 1] - start)
-            start, first = int(ends[last]), last + 1
-        waiting, held, done = (
-            [Encoded(ids[start:], ends[first:] - start)],
-            held - start,
-            done + start,
-        )
+            yield whole.part(first, last + 1)
+            start, first = int(whole.ends[last]), last + 1
+        waiting = [whole.part(first, last)] if first < last else []
+        held, done = held - start, done + start
     if any(len(run.ends) for run in waiting):
-        yield Encoded(*map(np.concatenate, zip(*waiting, strict=True)))
+        yield joined(waiting)
 
 
 def raw_batches(sentences: Sentences, batch_words: int) -> Iterator[tuple[list[Any], int]]:

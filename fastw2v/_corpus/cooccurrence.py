@@ -65,7 +65,7 @@ class Cooccurrences:
         size = min(self.memory // 4 // TOKEN_BYTES, 1 << 30)
         with closing(pieces), Crew(self.workers) as crew:
             for part in batches(runs, size, size):
-                concordance = Concordance(*part, self.words)
+                concordance = Concordance(part.ids, part.ends, self.words)
                 count = partial(concordance.count, bands=self.bands, window=self.window)
                 try:
                     for _ in pieces.record(crew.stream(count, range(self.bands), 1)):

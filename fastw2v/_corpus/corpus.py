@@ -83,7 +83,7 @@ class Corpus(ExitStack):
         index: dict[Key, int] = {}
         counts = np.zeros(0, np.int64)
         sentences = 0
-        for ids, ends in watched(self._walk(adding_to(index)), self.source, progress):
+        for ids, ends, _ in watched(self._walk(adding_to(index)), self.source, progress):
             if len(index) > len(counts):
                 counts = np.concatenate([counts, np.zeros(len(index), np.int64)])
             _tokens.tally(ids, counts)
@@ -109,12 +109,14 @@ class Corpus(ExitStack):
 
     def digest(self, key_to_index: dict[Key, int]) -> dict[str, int]:
         """The size and checksums of one pass."""
-        sentences = tokens = of_ids = of_ends = 0
-        for ids, ends in self.rows(key_to_index):
+        sentences = tokens = of_ids = of_ends = of_extras = 0
+        for ids, ends, extras in self.rows(key_to_index):
             of_ids = zlib.crc32(ids.data, of_ids)
             of_ends = zlib.crc32((ends + tokens).data, of_ends)
+            of_extras = zlib.crc32(extras.ids.data, of_extras) if extras else 0
             sentences, tokens = sentences + len(ends), tokens + len(ids)
-        return {"sentences": sentences, "tokens": tokens, "checksum": of_ids << 32 | of_ends}
+        checksum = of_extras << 64 | of_ids << 32 | of_ends
+        return {"sentences": sentences, "tokens": tokens, "checksum": checksum}
 
     def as_tokens(self) -> Sentences:
         """The sentences themselves, for code that cannot take ids, fit to be read again."""

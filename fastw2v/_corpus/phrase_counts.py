@@ -69,7 +69,7 @@ class PhraseCounts:
     def add(self, run: Encoded) -> int:
         """Count some sentences, and return their number of tokens."""
         words = run.ids[self._connects[run.ids] == 0] if self.connectors else run.ids
-        self._waiting.append((words, self.heads.list_pairs(*run, self._connects)))
+        self._waiting.append((words, self.heads.list_pairs(run.ids, run.ends, self._connects)))
         self._held += len(run.ids) + 32  # for the arrays' own size
         if self._held > max(BUFFER, len(self.pairs)):
             self.settle()

@@ -40,7 +40,7 @@ class TextReader:
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[list[str]]:
-        for words, ends in self._runs(lambda words: np.array(words, object), 1):
+        for words, ends, _ in self._runs(lambda words: np.array(words, object), 1):
             tokens = words.tolist()
             yield from (tokens[start:end] for start, end in pairwise([0, *ends.tolist()]))
 

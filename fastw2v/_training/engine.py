@@ -36,7 +36,7 @@ class Job(NamedTuple):
 def train_encoded(job: Job) -> Outcome:
     batch: Encoded = job.batch
     kept, loss, predictions, diverged = _kernels.active.train_batch(
-        job.plan, *batch, job.rates, job.seed
+        job.plan, batch.ids, batch.ends, job.rates, job.seed
     )
     if diverged:
         raise divergence(job.rates[0])
@@ -59,7 +59,7 @@ def score(weights: Weights, runs: Iterable[Encoded]) -> Array:
 
     def losses(batch: Encoded) -> Array:
         each = np.zeros(len(batch.ends))
-        if _kernels.active.train_batch(plan, *batch, (0, 0), 0, each)[-1]:
+        if _kernels.active.train_batch(plan, batch.ids, batch.ends, (0, 0), 0, each)[-1]:
             raise FloatingPointError("a weight is NaN or huge; alpha may have been too high")
         return each
 

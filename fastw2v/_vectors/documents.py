@@ -94,7 +94,7 @@ class Documents(VectorStore):
         def rows_of(keys: list[Key]) -> Array:
             return np.array([self.get_index(key, -1) for key in keys], np.int32)
 
-        for rows, ends in as_source(documents).runs(rows_of):
+        for rows, ends, _ in as_source(documents).runs(rows_of):
             if rows.max(initial=-1) >= len(self):
                 raise ValueError(f"key_to_index points past the {len(self)} keys")
             yield rows[rows >= 0], np.append(0, np.cumsum(rows >= 0))[np.append(0, ends)]
