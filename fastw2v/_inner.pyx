@@ -45,23 +45,31 @@ cdef struct Sums:  # see sums.pxi
 cdef struct Trainer:
     # From the plan.
     Inputs inputs
+    Inputs tags                  # of documents
     Matrix word_outputs
     Matrix node_outputs
     Py_ssize_t rows
     size_t width                 # of the outputs, with any padding that completes a SIMD vector
     bint skip_gram
     bint cbow_mean
+    bint reads_words             # as inputs, which DBOW need not
+    bint pairs
+    int32_t null_word            # which pads a concatenated input; -1 for a pooled one
+    bint takes_steps             # whether any table learns
+    size_t group_size            # up to GROUP
     Py_ssize_t negative
     size_t block_size            # the most contexts in one skip-gram block
     size_t most_unseen           # steps that the ring may hold back from n-grams; 0 for any
     float most_delay             # that running sums can bear; see `crowding`
     Py_ssize_t merge_every       # positions, on average; 0 without private rows
-    Py_ssize_t measure_every     # runs of MEASURED positions; a power of two
+    Py_ssize_t measure_every     # runs of MEASURED positions; a power of two, or 0 for none
     const int64_t* path_starts   # NULL without hierarchical softmax
     const uint32_t* path_steps   # twice the node, plus the branch; branch 0 has the label 1
     const volatile uint8_t* stop
     # For this batch.
     Batch batch
+    const int32_t* document      # the tags of the sentence in hand
+    size_t tag_count
     double first_rate
     double slope
     uint64_t merge_clock
@@ -90,13 +98,14 @@ cdef inline void prefetch_ahead(Trainer* t, Py_ssize_t centre, size_t width) noe
     cdef int32_t word = words[AHEAD]
     cdef Py_ssize_t step
     prefetch_plan(&t.batch, centre + t.batch.reach + 64)
-    prefetch_input(&t.inputs, words + t.batch.reach)
+    if t.reads_words:
+        prefetch_input(&t.inputs, words + t.batch.reach)
     if t.negative:
-        prefetch_row(row_of(&t.word_outputs, word), width)
+        prefetch_row(row_of(&t.word_outputs, word), width, t.block.learn)
     if t.path_starts:
         # Nodes near the root are always in cache.
         for step in range(t.path_starts[word] + NEAR_ROOT, t.path_starts[word + 1]):
-            prefetch_row(row_of(&t.node_outputs, t.path_steps[step] >> 1), width)
+            prefetch_row(row_of(&t.node_outputs, t.path_steps[step] >> 1), width, t.block.learn)
         prefetch(t.path_steps + t.path_starts[words[2 * AHEAD]])
         prefetch(t.path_steps + t.path_starts[words[2 * AHEAD] + 1])
         prefetch(t.path_starts + words[3 * AHEAD])
@@ -125,7 +134,7 @@ cdef void start_merging(Trainer* t, Py_ssize_t centre) noexcept nogil:
 
 cdef inline void arrive(Trainer* t, Py_ssize_t centre, size_t width) noexcept nogil:
     t.block.alpha = t.first_rate + t.slope * centre
-    t.block.measure = (<size_t>centre // MEASURED) & (t.measure_every - 1) == 0
+    t.block.measure = (<size_t>centre // MEASURED) & (t.measure_every - 1) < (t.measure_every > 0)
     t.until_merge -= 1
     t.merging = t.until_merge <= 0
     if t.merging:
@@ -156,13 +165,20 @@ cdef inline size_t choose_outputs(
             outputs[count], labels[count] = noise_at(&t.noise, first + i), 0
             count += outputs[count] != target
         while <int32_t>(t.noise.fetched - first) < min(t.negative, 8) * (AHEAD + 1):
-            prefetch_row(next_fresh_noise(&t.noise), width)
+            prefetch_row(next_fresh_noise(&t.noise), width, t.block.learn)
         for i in range(t.negative if t.merging else 0):
             make_due(&t.word_outputs, number_of(&t.word_outputs, noise_at(&t.noise, first + i)))
     return count
 
 
+cdef inline bint must_stop(Trainer* t) noexcept nogil:
+    return t.stop[0] or t.block.diverged
+
+
 include "_kernels/group.pxi"
+include "_kernels/tags.pxi"
+include "_kernels/pairs.pxi"
+include "_kernels/concat.pxi"
 
 
 cdef inline void predict(Trainer* t, int32_t word, size_t count, size_t width) noexcept nogil:
@@ -209,6 +225,12 @@ cdef inline void skip_gram(Trainer* t, Py_ssize_t centre, size_t width) noexcept
         first, count = first + part, count - part
 
 
+cdef inline bint predicts(Trainer* t, Py_ssize_t centre) noexcept nogil:
+    """A word with nothing in its window is not trained, but it is scored."""
+    cdef Window window = t.batch.windows[centre]
+    return window.end - window.first + t.tag_count > 1 or not t.takes_steps
+
+
 cdef void cbow(Trainer* t, Py_ssize_t centre) noexcept nogil:
     """The pooled context predicts the centre word.
 
@@ -216,9 +238,9 @@ cdef void cbow(Trainer* t, Py_ssize_t centre) noexcept nogil:
     """
     cdef Py_ssize_t i, first = t.batch.windows[centre].first
     cdef size_t count = t.batch.windows[centre].end - 1 - first, size = t.inputs.width
-    cdef float rows = 0
+    cdef float rows = t.tag_count
     cdef Held* held
-    if not count and t.block.learn:  # a word with no context is still scored
+    if not predicts(t, centre):
         return
     refresh_shared_rows(t, first, first + count + 1, count)
     for i in range(count):
@@ -228,14 +250,14 @@ cdef void cbow(Trainer* t, Py_ssize_t centre) noexcept nogil:
         if t.context_locks:
             t.context_locks[i] = held.lock
     cdef float part = 1 / max(rows, <float>1)
-    pool(t.hidden, t.context, t.context_rows, count, part if t.cbow_mean else 1, size)
+    cdef float scale = part if t.cbow_mean else 1, share = 1 if t.cbow_mean else part
+    pool(t.hidden, t.context, t.context_rows, count, scale, size)
+    add_tags(t, t.hidden, scale, size)
     cdef float* step = train_one(t, t.batch.words[centre])
-    if step and t.block.learn:
-        spread(step, t.context, t.context_locks, count, 1 if t.cbow_mean else part, size)
-
-
-cdef inline bint must_stop(Trainer* t) noexcept nogil:
-    return t.stop[0] or t.block.diverged
+    if step and t.tag_count:
+        step_tags(t, &share, 1, size)
+    if step:
+        spread(step, t.context, t.context_locks, count, share, size)
 
 
 cdef inline void train_by_ring(
@@ -268,9 +290,9 @@ include "_kernels/sums.pxi"
 
 
 # With the width known, the compiler unrolls each loop over a row and drops the tests for a tail.
-cdef void train_stretch(Trainer* t, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+cdef void train_words(Trainer* t, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
     cdef float rate = t.first_rate + t.slope * start
-    if t.skip_gram or rate * crowding(&t.batch, start, end) > t.most_delay:
+    if t.skip_gram or (t.inputs.learn and rate * crowding(&t.batch, start, end) > t.most_delay):
         find_repeats(&t.batch)
         if t.width == DEFAULT_WIDTH:
             train_by_ring(t, start, end, DEFAULT_WIDTH)
@@ -282,18 +304,46 @@ cdef void train_stretch(Trainer* t, Py_ssize_t start, Py_ssize_t end) noexcept n
         train_by_sums(t, start, end, t.width)
 
 
-cdef void train_sentences(Trainer* t, Py_ssize_t sentences, double* losses) noexcept nogil:
-    cdef Py_ssize_t i, start = 0, end, stretch = max(STRETCH, 16 * t.batch.reach)
+cdef void train_tags(Trainer* t, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    if t.width == DEFAULT_WIDTH:
+        train_tags_alone(t, start, end, DEFAULT_WIDTH)
+    else:
+        train_tags_alone(t, start, end, t.width)
+
+
+cdef void train_span(Trainer* t, Py_ssize_t start, Py_ssize_t last) noexcept nogil:
+    cdef Py_ssize_t end
+    while start < last and not must_stop(t):
+        end = min(start + max(STRETCH, 16 * t.batch.reach), last)
+        if t.pairs:
+            train_pairs(t, start, end)
+        elif t.null_word >= 0:
+            train_concatenated(t, start, end)
+        elif t.reads_words:
+            train_words(t, start, end)
+        if t.skip_gram and t.tag_count:
+            train_tags(t, start, end)
+        start = end
+
+
+cdef void train_sentences(
+    Trainer* t, Py_ssize_t sentences, Lists tags, double* losses
+) noexcept nogil:
+    cdef Py_ssize_t i, first
     copy_private_rows(&t.inputs.table)
     copy_private_rows(&t.word_outputs)
     copy_private_rows(&t.node_outputs)
     for i in range(t.rows if t.softmax else 0):
         t.outputs[i] = row_of(&t.word_outputs, i)
-    for i in range(sentences if losses else 1):
-        end = t.batch.ends[i] if losses else t.batch.length
-        while start < end and not must_stop(t):
-            train_stretch(t, start, min(start + stretch, end))
-            start = min(start + stretch, end)
+    if not (losses or tags.count):
+        train_span(t, 0, t.batch.length)
+    for i in range(sentences if losses or tags.count else 0):
+        if tags.count:
+            first = tags.ends[i - 1] if i else 0
+            t.document, t.tag_count = tags.ids + first, tags.ends[i] - first
+            if tags.ends[i] < tags.length:
+                prefetch_row(row_of(&t.tags.table, tags.ids[tags.ends[i]]), t.tags.table.size, True)
+        train_span(t, t.batch.ends[i - 1] if i else 0, t.batch.ends[i])
         if losses:
             losses[i], t.block.loss = t.block.loss, 0
     merge_private_rows(&t.inputs.table)
@@ -302,38 +352,38 @@ cdef void train_sentences(Trainer* t, Py_ssize_t sentences, double* losses) noex
 
 
 include "_kernels/bind.pxi"
+include "_kernels/infer.pxi"
 
 
-def train_batch(plan, const int32_t[::1] ids, const int64_t[::1] ends, rates, uint64_t seed,
-                double[::1] losses=None):
-    """Train on the sentences of `ids` that finish at `ends`, as the rate moves between `rates`.
+def train_batch(plan, batch, rates, uint64_t seed, double[::1] losses=None):
+    """Train on a batch of encoded sentences, as the rate moves between `rates`.
 
     Returns the tokens kept, the loss that was measured, how many predictions that covers, and
     whether training diverged. With `losses`, the loss of each sentence goes there instead.
     """
     cdef Trainer t
-    if losses is not None and losses.shape[0] != ends.shape[0]:
+    cdef Lists sentences = lists_of(batch, len(plan.keep)), tags = tags_of(plan, batch)
+    cdef const uint32_t* chances = chances_of(batch) if plan.pairs else NULL
+    if losses is not None and losses.shape[0] != sentences.count:
         raise ValueError("losses needs one entry for each sentence")
-    cdef double* each_loss = &losses[0] if losses is not None and ends.shape[0] else NULL
-    cdef double last_rate = rates[1]
-    cdef bint fits
-    cdef void* memory = bind(&t, plan, ids.shape[0], ends, seed)
-    t.first_rate = rates[0]
+    cdef double* each_loss = &losses[0] if losses is not None and sentences.count else NULL
+    cdef double first_rate = rates[0], last_rate = rates[1]
+    cdef void* memory = bind(&t, plan, sentences, seed)
     with nogil:
-        fits = plan_batch(&t.batch, ids, ends, t.rows)
-        if fits:
-            t.slope = (last_rate - t.first_rate) / max(t.batch.length, 1)
-            train_sentences(&t, ends.shape[0], each_loss)
+        if t.pairs:
+            subsample_pairs(&t.batch, sentences, chances)
+        else:
+            subsample(&t.batch, sentences)
+        t.first_rate, t.slope = first_rate, (last_rate - first_rate) / max(t.batch.length, 1)
+        train_sentences(&t, sentences.count, tags, each_loss)
     PyMem_Free(memory)
-    if not fits:
-        raise ValueError(f"wv.key_to_index points past the {t.rows} rows of wv.vectors")
     return t.batch.length, t.block.loss, t.block.predictions, t.block.diverged
 
 
 def noise_words(plan, uint64_t seed, Py_ssize_t count):
     """The first noise words that `train_batch` draws with this seed."""
     cdef Trainer t
-    cdef void* memory = bind(&t, plan, 0, None, seed)
+    cdef void* memory = bind(&t, plan, Lists(NULL, NULL, 0, 0), seed)
     words = [
         number_of(&t.word_outputs, noise_at(&t.noise, take_noise(&t.noise, 1)))
         for _ in range(count if t.negative else 0)

@@ -1,6 +1,7 @@
-"""word2vec and FastText in plain float64 NumPy, with full windows and no subsampling."""
+"""word2vec, FastText and Doc2Vec in plain float64 NumPy, with full windows and no subsampling."""
 
 from collections import Counter
+from itertools import product
 
 import numpy as np
 from scipy.special import expit
@@ -40,6 +41,11 @@ class Reference:
             )
             for rows, key in zip(self.rows, wv.index_to_key, strict=True):
                 rows += [len(wv) + row for row in ngram_rows(key, wv.min_n, wv.max_n, wv.bucket)]
+        if hasattr(model, "dv"):  # the tags follow the words, in one table
+            self.first_tag = len(self.vectors)
+            self.rows += [[self.first_tag + tag] for tag in range(len(model.dv))]
+            self.vectors = np.vstack([self.vectors, model.dv.vectors])
+            self.locks = np.append(self.locks, np.resize(model.dv.vectors_lockf, len(model.dv)))
         self.outputs = {
             name: getattr(model, name).astype(np.float64)
             for name in ("syn1", "syn1neg")
@@ -61,21 +67,31 @@ class Reference:
             found += [(self.outputs["syn1neg"][other], 0) for other in drawn if other != word]
         return found
 
-    def train(self, sentences, alpha, share=16):
-        for sentence in sentences:
-            for centre, word in enumerate(sentence):
-                before, after = np.resize(self.model.window, 2)
-                near = range(max(0, centre - before), min(centre + 1 + after, len(sentence)))
-                places = [place for place in near if place != centre]
-                while places:
+    def train(self, sentences, alpha, share=16, tags=None):
+        model, (before, after) = self.model, np.resize(self.model.window, 2)
+        for number, sentence in enumerate(sentences):
+            own = [self.first_tag + tag for tag in tags[number]] if tags else []
+            for centre, word in enumerate(
+                sentence if getattr(model, "dbow_words", 1) or model.dm else []
+            ):
+                near = [at for at in range(centre - before, centre + 1 + after) if at != centre]
+                places = [at for at in near if 0 <= at < len(sentence)]
+                if model.concat:
+                    null = model.wv.key_to_index["\0"]
+                    slots = [sentence[at] if at in places else null for at in near]
+                    self.step(own + slots, self.targets(word), alpha)
+                elif not model.sg and own + places:
+                    self.step(own + [sentence[at] for at in places], self.targets(word), alpha)
+                while model.sg and places:
                     size = self.block_size(sentence, places, share)
                     self.step([sentence[at] for at in places[:size]], self.targets(word), alpha)
                     places = places[size:]
+            for start in range(0, len(sentence) if model.sg else 0, 4):  # as noise is dealt out
+                for tag, word in product(own, sentence[start : start + 4]):
+                    self.step([tag], self.targets(word), alpha)
 
     def block_size(self, sentence, places, share):
         """Skip-gram halves a block while the stretch that it spans holds some word thrice."""
-        if not self.model.sg:
-            return len(places)
         size = len(places) if len(places) <= share else min(share, (len(places) + 1) // 2)
         while max(Counter(sentence[places[0] : places[size - 1] + 1]).values()) > 2:
             size = (size + 1) // 2
@@ -88,6 +104,8 @@ class Reference:
         stepped = [row for rows in each for row in set(rows)]  # once for each word that has it
         if self.model.sg:
             inputs = [(self.vectors[rows].mean(0), set(rows), 1) for rows in each]
+        elif self.model.concat:
+            inputs = [(self.vectors[every].ravel(), every, 1)]
         elif self.model.cbow_mean:
             inputs = [(self.vectors[every].mean(0), stepped, 1)]
         else:
@@ -105,6 +123,9 @@ class Reference:
                 self.loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
             for (output, _), step in zip(targets, alpha * errors, strict=True):
                 changes.append((output, step * hidden))
-                changes += [(self.vectors[w], step * part * self.locks[w] * output) for w in words]
+                slices = output.reshape(-1, self.vectors.shape[1])  # one, unless it is joined
+                for at, row in enumerate(words):
+                    change = step * part * self.locks[row] * slices[at % len(slices)]
+                    changes.append((self.vectors[row], change))
         for row, change in changes:
             row += change

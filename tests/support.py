@@ -24,6 +24,13 @@ MODES = {
     "cbow-both": {"hs": 1},
     "cbow-sum": {"cbow_mean": 0},
 }
+DOCUMENT_MODES = {
+    "dbow": {"dm": 0},
+    "dbow-words": {"dm": 0, "dbow_words": 1},
+    "dm-mean": {},
+    "dm-sum": {"dm_mean": 0},
+    "dm-concat": {"dm_concat": 1},
+}
 
 
 def topics(sentences=300, length=12, groups=4, words=8, seed=0, strays=0):

@@ -7,21 +7,25 @@ import numpy as np
 import pytest
 from reference import Reference, errors_of
 from scipy import stats
-from support import MODES, run_python, small
+from support import DOCUMENT_MODES, MODES, run_python, small
 
-from fastw2v import FastText
+from fastw2v import Doc2Vec, FastText, _kernels
+from fastw2v._corpus.batches import Encoded
 from fastw2v._training.plan import make_plan, noise_weights
+from fastw2v._vectors import search
 
 SIZES = [1, 2, 3, 4, 7, 8, 13, 16, 17, 30, 37, 100, 203]
 
 
-def random_model(size=10, words=30, **settings):
+def random_model(size=10, words=30, tags=0, **settings):
     model = small(vector_size=size, shrink_windows=False, **settings)
     model.build_vocab_from_freq({f"w{i}": 1000 // (i + 1) + 1 for i in range(words)})
     rng = np.random.default_rng(size)
     for name in "vectors", "vectors_vocab", "vectors_ngrams", "syn1", "syn1neg":
         if (array := getattr(model.wv, name, getattr(model, name, None))) is not None:
             array[:] = rng.normal(0, size**-0.25, array.shape)
+    if tags:
+        model.dv.add_vectors([f"t{n}" for n in range(tags)], rng.normal(0, 0.3, (tags, size)))
     if isinstance(model, FastText):
         model.wv.adjust_vectors()
     return model
@@ -31,6 +35,8 @@ def weights(model):
     outputs = {name: getattr(model, name) for name in ("syn1", "syn1neg") if hasattr(model, name)}
     if isinstance(model, FastText):
         return {"vectors": np.vstack([model.wv.vectors_vocab, model.wv.vectors_ngrams]), **outputs}
+    if isinstance(model, Doc2Vec):
+        return {"vectors": np.vstack([model.wv.vectors, model.dv.vectors]), **outputs}
     return {"vectors": model.wv.vectors, **outputs}
 
 
@@ -38,34 +44,29 @@ def plan_for(model, alpha=0.01, **changes):
     return dataclasses.replace(make_plan(model._weights, alpha), **changes)
 
 
-def run(kernels, plan, sentences, alpha, seed=5):
+def run(kernels, plan, sentences, alpha, seed=5, extras=None):
     ids = np.concatenate(sentences).astype(np.int32)
     ends = np.cumsum([len(sentence) for sentence in sentences], dtype=np.int64)
     with plan.in_use():
-        return kernels.train_batch(plan, ids, ends, (alpha, alpha), seed)
+        return kernels.train_batch(plan, Encoded(ids, ends, extras), (alpha, alpha), seed)
 
 
-def check_against_reference(kernels, model, sentences, alpha=1e-3, tolerance=0.02, share=16):
+def check_against_reference(
+    kernels, model, sentences, alpha=1e-3, tolerance=0.02, share=16, tags=None
+):
     """The kernel lets later rows of a block see earlier updates, which differs by order alpha."""
     if not model.sg and alpha < 0.1:  # so does the delay of running sums, over a whole window
-        check_plan(
-            kernels,
-            copy.deepcopy(model),
-            sentences,
-            min(alpha, max(alpha / 5, 2e-5)),
-            tolerance,
-            share,
-            np.inf,
-        )
-    check_plan(kernels, model, sentences, alpha, tolerance, share, most_delay=-1)
+        lower = min(alpha, max(alpha / 5, 2e-5))
+        check_plan(kernels, copy.deepcopy(model), sentences, lower, tolerance, share, np.inf, tags)
+    check_plan(kernels, model, sentences, alpha, tolerance, share, -1, tags)
 
 
-def check_plan(kernels, model, sentences, alpha, tolerance, share, most_delay):
+def check_plan(kernels, model, sentences, alpha, tolerance, share, most_delay, tags):
     plan = plan_for(model, block_size=share, most_delay=most_delay)
     reference = Reference(model, kernels.noise_words(plan, 5, 20000))
     before = {name: array.astype(np.float64) for name, array in weights(model).items()}
-    reference.train(sentences, alpha, share)
-    kept, loss, _, diverged = run(kernels, plan, sentences, alpha)
+    reference.train(sentences, alpha, share, tags)
+    kept, loss, _, diverged = run(kernels, plan, sentences, alpha, extras=tags and Encoded.of(tags))
     assert (kept, diverged) == (sum(map(len, sentences)), False)
     assert loss == pytest.approx(reference.loss, rel=tolerance / 10)
     for name, expected in {"vectors": reference.vectors, **reference.outputs}.items():
@@ -159,6 +160,71 @@ def test_wide_windows(kernels, sg, share):
 def test_windows_with_two_reaches(kernels, mode, settings, window):
     model = random_model(window=window, **settings, **MODES[mode])
     check_against_reference(kernels, model, SENTENCES, 2e-4 if "sum" not in mode else 2e-5)
+
+
+TAGS = [[0, 2], [1, 3], [4, 0], [3, 1], [2, 4]]
+
+
+@pytest.mark.parametrize("size", [3, 16, 37, 100])
+@pytest.mark.parametrize("locked", [False, True])
+@pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=["ns", "hs"])
+@pytest.mark.parametrize("mode", DOCUMENT_MODES)
+def test_doc2vec_matches_the_reference(kernels, mode, loss, locked, size):
+    settings = {"cls": Doc2Vec, "window": 2, "dm_tag_count": 2} | DOCUMENT_MODES[mode] | loss
+    model = random_model(size, tags=6, **settings)
+    if locked:
+        model.wv.vectors_lockf, model.dv.vectors_lockf = np.float32([[0, 1, 0.5], [1, 0.5, 0]])
+    check_against_reference(kernels, model, SENTENCES, 1e-4, tags=TAGS)
+
+
+@pytest.mark.parametrize("mode", DOCUMENT_MODES)
+def test_doc2vec_with_no_window(kernels, mode):
+    model = random_model(tags=6, cls=Doc2Vec, window=0, dm_tag_count=2, **DOCUMENT_MODES[mode])
+    check_against_reference(kernels, model, SENTENCES, 2e-4, tags=TAGS)
+
+
+@pytest.mark.parametrize("size", [3, 37, 100])
+@pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}], ids=["ns", "hs"])
+@pytest.mark.parametrize("mode", DOCUMENT_MODES)
+def test_inference_is_training_with_the_other_tables_frozen(kernels, mode, loss, size):
+    model = random_model(size, tags=1, cls=Doc2Vec, window=2, **DOCUMENT_MODES[mode] | loss)
+    model.dbow_words = 0
+    plan = make_plan(model._weights, 0.01, 0, learn=False)
+    if model.negative:  # one noise word, so that the random numbers do not matter
+        plan = dataclasses.replace(plan, noise=np.tile(np.uint32([0, 8]), (len(model.wv), 1)))
+    before, (start, end) = weights(copy.deepcopy(model)), np.empty((2, 1, size), "f")
+    for vectors, rate in (start, 0.0), (end, 1e-4):
+        assert not kernels.infer_batch(plan, Encoded.of(SENTENCES[:1]), np.array([rate]), vectors)
+    for name, array in weights(model).items():
+        np.testing.assert_array_equal(array, before[name])
+    model.dv.vectors[:] = start
+    (reference := Reference(model, [8] * 999)).train(SENTENCES[:1], 1e-4, tags=[[0]])
+    wanted = reference.vectors[-1:] - start
+    assert abs(start).max() <= 0.5 / size
+    np.testing.assert_allclose(end - start, wanted, atol=0.03 * abs(wanted).max())
+
+
+@pytest.mark.parametrize("size", [3, 16, 37, 100])
+@pytest.mark.parametrize("window", [2, (4, 0)])
+@pytest.mark.parametrize("loss", [{}, {"hs": 1, "negative": 0}, {"softmax": True}], ids=str)
+def test_the_concatenated_input_matches_the_reference(kernels, loss, window, size):
+    model = random_model(size, concat=True, window=window, **loss)
+    check_against_reference(kernels, model, SENTENCES, 1e-4)
+
+
+@pytest.mark.parametrize("size", [3, 37, 100])
+@pytest.mark.parametrize("settings", [{}, SUBWORDS, {"hs": 1}, {"softmax": True}], ids=str)
+def test_pairs_match_the_reference(kernels, settings, size):
+    model = random_model(size, sg=1, window=(1, 0), **settings)
+    pairs = np.random.default_rng(0).integers(30, size=(150, 2)).tolist()
+    plan = make_plan(model._weights, 0.01, pairs=True)
+    (reference := Reference(model, kernels.noise_words(plan, 5, 999))).train(pairs, 1e-4)
+    before = {name: array.astype(float) for name, array in weights(model).items()}
+    certain = Encoded(np.full(150, 2**32 - 1, np.uint32), np.arange(1, 151))
+    assert run(kernels, plan, pairs, 1e-4, extras=certain)[1] == pytest.approx(reference.loss, 1e-3)
+    for name, expected in {"vectors": reference.vectors, **reference.outputs}.items():
+        allowed = 0.02 * abs(expected - before[name]).max()
+        np.testing.assert_allclose(weights(model)[name], expected, rtol=0, atol=allowed)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -306,6 +372,23 @@ def test_keep_best(kernels, count):
     kernels.keep_best(scores[:, 50:].copy(), 50, best, rows)
     expected = np.argsort(-scores, kind="stable")[:, :count]
     np.testing.assert_array_equal(np.sort(rows), np.sort(expected))
+
+
+@pytest.mark.parametrize("size", [1, 3, 16, 37])
+@pytest.mark.parametrize("queries", [1, 5, 70, 600])
+@pytest.mark.parametrize("unit", [False, True])
+def test_the_best_products(kernels, monkeypatch, unit, queries, size):
+    monkeypatch.setattr(_kernels, "active", kernels)
+    rng = np.random.default_rng(size)
+    rows, asked = (rng.normal(size=(count, size)).astype("f") for count in (2500, queries))
+    allowed, barred = rng.random(2500) < 0.7, rng.integers(2500, size=(queries, 400))
+    rows[5], rows[6] = np.nan, 0
+    expected = asked @ (search.unit_rows(rows) if unit else rows).T
+    expected[:, ~allowed] = expected[:, 5] = expected[np.arange(queries)[:, None], barred] = -np.inf
+    best = search.best_of_each(rows, asked, 9, Encoded.of(barred.tolist()), allowed, unit)
+    np.testing.assert_allclose(best.scores, -np.sort(-expected)[:, :9], atol=1e-5)
+    np.testing.assert_allclose(np.take_along_axis(expected, best.rows, 1), best.scores, atol=1e-5)
+    assert all(len(set(each)) == 9 for each in best.rows)
 
 
 def test_the_environment_can_choose_the_instruction_set(tmp_path, monkeypatch):

@@ -8,6 +8,8 @@ from libc.string cimport memset
 from fastw2v._kernels.random cimport noise_room, start_noise
 from fastw2v._kernels.rows cimport LINE
 
+import numpy as np
+
 ctypedef fused item:
     float
     uint8_t
@@ -20,6 +22,45 @@ cdef int point_at(const item** pointer, const item[::1] array) except -1:
     pointer[0] = &array[0] if array is not None and array.shape[0] else NULL
 
 
+cdef Lists lists_of(encoded, Py_ssize_t rows) except *:
+    """Checked, so that the loop can trust it. An id below zero is an unknown token."""
+    cdef const int32_t[::1] ids = encoded.ids
+    cdef const int64_t[::1] ends = encoded.ends
+    cdef Py_ssize_t i
+    cdef int32_t highest = -1
+    for i in range(ids.shape[0]):
+        highest = max(highest, ids[i])
+    if highest >= rows:
+        raise ValueError(f"key_to_index points past the {rows} rows of vectors")
+    for i in range(ends.shape[0]):
+        if not (ends[i - 1] if i else 0) <= ends[i] <= ids.shape[0]:
+            raise ValueError("the ends of the sentences are out of order")
+    cdef Lists lists = Lists(NULL, NULL, ids.shape[0], ends.shape[0])
+    point_at[int32_t](&lists.ids, ids)
+    point_at[int64_t](&lists.ends, ends)
+    return lists
+
+
+cdef Lists tags_of(plan, batch) except *:
+    if plan.tags is None:
+        return Lists(NULL, NULL, 0, 0)
+    tags = batch.extras
+    counts = tags.lengths()
+    if len(counts) != len(batch.ends) or tags.ids.min(initial=0) < 0:
+        raise ValueError("each document needs a list of known tags")
+    if plan.settings.concat and (wrong := counts[counts != plan.tag_slots]).size:
+        raise ValueError(f"a document has {wrong[0]} tags, but dm_tag_count is {plan.tag_slots}")
+    return lists_of(tags, len(plan.tags.array))
+
+
+cdef const uint32_t* chances_of(batch) except? NULL:
+    cdef const uint32_t* chances
+    if not len(batch.ids) == 2 * len(batch.ends) == 2 * len(batch.extras.ids):
+        raise ValueError("each pair needs two tokens and a chance")
+    point_at[uint32_t](&chances, batch.extras.ids)
+    return chances
+
+
 cdef int bind_matrix(Matrix* matrix, table, size_t size) except -1:
     """Rows that are longer than `size` are padded with zeros, to whole cache lines."""
     if table is None:
@@ -29,26 +70,35 @@ cdef int bind_matrix(Matrix* matrix, table, size_t size) except -1:
     matrix.size = min(padded(size), <size_t>matrix.step)
     matrix.stride = (size + LINE - 1) // LINE * LINE
     matrix.first, matrix.count, matrix.gain = table.private.start, len(table.private), table.gain
+    if table.replica is not None:
+        point_at[int32_t](<const int32_t**>&matrix.slots, table.replica.slots)
+        point_at[int32_t](<const int32_t**>&matrix.owners, table.replica.owners)
+        point_at[float](<const float**>&matrix.replica, table.replica.rows.ravel())
 
 
 cdef int bind_plan(Trainer* t, plan) except -1:
     settings = plan.settings
-    cdef size_t size = settings.vector_size
+    cdef size_t size = settings.vector_size, layer = settings.layer_size
     bind_matrix(&t.inputs.table, plan.vectors, size)
-    bind_matrix(&t.word_outputs, plan.word_outputs, size)
-    bind_matrix(&t.node_outputs, plan.node_outputs, size)
-    t.inputs.width = padded(size)
-    t.width = min(t.word_outputs.size or t.inputs.width, t.node_outputs.size or t.inputs.width)
+    bind_matrix(&t.tags.table, plan.tags, size)
+    bind_matrix(&t.word_outputs, plan.word_outputs, layer)
+    bind_matrix(&t.node_outputs, plan.node_outputs, layer)
+    t.inputs.width = t.tags.width = padded(size)
+    t.width = min(t.word_outputs.size or padded(layer), t.node_outputs.size or padded(layer))
+    t.hidden_stride = max(t.word_outputs.stride, t.node_outputs.stride) + LINE
+    t.reads_words, t.pairs, t.null_word = plan.reads_words, plan.pairs, plan.null_word
     t.rows, t.negative, t.softmax = len(plan.keep), settings.negative, settings.softmax
     t.skip_gram, t.cbow_mean = settings.sg, settings.cbow_mean
     t.batch.before, t.batch.after = settings.sides
     t.batch.shrink_windows = settings.shrink_windows
     t.block_size, t.most_unseen = min(plan.block_size, MAX_INPUTS), plan.most_unseen
+    t.group_size = min(plan.group_size, GROUP)
     t.most_delay, t.measure_every = plan.most_delay, plan.measure_every
     t.merge_every, t.until_merge = plan.merge_every, 0 if plan.merge_every else PY_SSIZE_T_MAX
-    t.block.learn = t.inputs.learn = plan.learn
+    t.takes_steps = t.block.learn = t.inputs.learn = t.tags.learn = plan.learn
     point_at[uint32_t](&t.batch.keep, plan.keep)
     point_at[float](&t.inputs.locks, plan.locks)
+    point_at[float](&t.tags.locks, plan.tag_locks)
     point_at[uint8_t](<const uint8_t**>&t.stop, plan.stop)
     if plan.paths is not None:
         point_at[int64_t](&t.path_starts, plan.paths.starts)
@@ -59,7 +109,8 @@ cdef int bind_plan(Trainer* t, plan) except -1:
         point_at[float](&t.inputs.weights, plan.groups.weights)
     if t.negative:
         point_at[uint32_t](&t.noise.table, plan.noise.ravel())
-        t.noise.outputs, t.noise.size, t.noise.reuse = &t.word_outputs, len(plan.noise), plan.reuse
+        t.noise.outputs, t.noise.size = &t.word_outputs, len(plan.noise)
+        t.noise.reuse, t.noise.lag = plan.reuse, plan.lag
 
 
 cdef struct Needs:
@@ -120,17 +171,29 @@ cdef size_t lay_out(Trainer* t, size_t cursor, Needs needs) noexcept:
     t.sums.totals, t.sums.own = t.ring.values, t.ring.values + places * t.ring.stride
     t.sums.running, t.sums.spare = <float*>carve(&cursor, row), <float*>carve(&cursor, row)
     t.sums.counts = <double*>carve(&cursor, places * sizeof(double))
-    t.inputs.table.copies = <float*>carve(&cursor, 2 * row * t.inputs.table.count)
-    t.word_outputs.copies = <float*>carve(&cursor, 2 * row * t.word_outputs.count)
-    t.node_outputs.copies = <float*>carve(&cursor, 2 * row * t.node_outputs.count)
+    lay_out_copies(&t.inputs.table, &cursor)
+    lay_out_copies(&t.word_outputs, &cursor)
+    lay_out_copies(&t.node_outputs, &cursor)
     return cursor
 
 
-cdef void* bind(
-    Trainer* t, plan, size_t tokens, const int64_t[::1] ends, uint64_t seed
-) except NULL:
+cdef void lay_out_copies(Matrix* matrix, size_t* cursor) noexcept:
+    matrix.copies = <float*>carve(cursor, 2 * matrix.count * matrix.stride * sizeof(float))
+
+
+cdef Py_ssize_t reach_within(const Batch* b, Py_ssize_t longest) noexcept nogil:
+    return min(<Py_ssize_t>max(b.before, b.after), max(longest - 1, 0))
+
+
+cdef void start_random_numbers(Trainer* t, uint64_t seed) noexcept nogil:
+    t.batch.random = next_bits(&seed)
+    start_noise(&t.noise, seed)
+
+
+cdef void* bind(Trainer* t, plan, Lists sentences, uint64_t seed) except NULL:
     """Also gives the trainer its scratch space, in one allocation that the caller frees."""
-    cdef Needs needs = Needs(tokens, 0 if ends is None else ends.shape[0], 0, 0)
+    cdef size_t tokens = sentences.length
+    cdef Needs needs = Needs(tokens, sentences.count, 0, 0)
     cdef Py_ssize_t longest = 0, start = 0
     cdef size_t i
     if tokens >= 1 << 30:
@@ -138,12 +201,11 @@ cdef void* bind(
     memset(t, 0, sizeof(Trainer))
     bind_plan(t, plan)
     for i in range(needs.sentences):
-        longest, start = max(longest, ends[i] - start), max(start, ends[i])
-    longest = min(longest, <Py_ssize_t>tokens)
-    t.batch.reach = min(<Py_ssize_t>max(t.batch.before, t.batch.after), max(longest - 1, 0))
-    t.hidden_stride = t.sums.stride = t.ring.stride = t.inputs.table.stride
+        longest, start = max(longest, sentences.ends[i] - start), sentences.ends[i]
+    t.batch.reach = reach_within(&t.batch, longest)
+    t.sums.stride = t.ring.stride = t.inputs.table.stride
     t.sums.mask = t.ring.mask = ring_mask(min(2 * <size_t>t.batch.reach + GROUP, tokens) + 1)
-    t.noise.mask = ring_mask(noise_room(t.negative, t.noise.reuse))
+    t.noise.mask = ring_mask(noise_room(&t.noise, t.negative))
     needs.outputs = t.rows if t.softmax else 1 + t.negative
     needs.outputs += plan.paths.longest if t.path_starts else 0
     needs.input_rows = plan.groups.of_words.longest if t.inputs.starts else 0
@@ -155,6 +217,5 @@ cdef void* bind(
     cdef Held* held = <Held*>(t.ring.places + t.ring.mask + 1)
     for i in range(t.ring.mask + 1):
         held[i].value, t.ring.places[i].own = t.ring.values + 2 * i * t.ring.stride, held + i
-    t.batch.random = next_bits(&seed)
-    start_noise(&t.noise, seed)
+    start_random_numbers(t, seed)
     return memory

@@ -65,8 +65,8 @@ def train_cells(float[:, :, :, ::1] state, const Cell[::1] cells, bint mirrored,
     with nogil:
         for i in range(count):
             cell = cell_at(&cells[min(i + 4, count - 1)], mirrored)
-            prefetch_row(&state[0, 0, 0, 0] + 4 * half * cell.row, 2 * half)
-            prefetch_row(&state[0, 1, 0, 0] + 4 * half * cell.column, 2 * half)
+            prefetch_row(&state[0, 0, 0, 0] + 4 * half * cell.row, 2 * half, True)
+            prefetch_row(&state[0, 1, 0, 0] + 4 * half * cell.column, 2 * half, True)
             cell = cell_at(&cells[i], mirrored)
             row, column = cell.row, cell.column
             if max(row, column) >= rows:

@@ -9,10 +9,11 @@ cdef struct Group:
     size_t count
     size_t starts[GROUP + 1]  # of each input's outputs
     int32_t targets[GROUP]
+    size_t predictions
 
 
 cdef inline void begin(Group* g) noexcept nogil:
-    g.count = g.starts[0] = 0
+    g.count = g.predictions = g.starts[0] = 0
 
 
 cdef inline float* hidden_row(const Trainer* t, size_t i) noexcept nogil:
@@ -27,15 +28,20 @@ cdef inline void join(Trainer* t, Group* g, int32_t word, float* step, size_t wi
     g.starts[i + 1] = g.starts[i]
     if word >= 0 and not t.softmax:
         g.starts[i + 1] = choose_outputs(t, word, g.starts[i], width)
-    g.count += 1
+    g.count, g.predictions = i + 1, g.predictions + (word >= 0)
+
+
+cdef inline void predict_too(Trainer* t, Group* g, int32_t word, size_t width) noexcept nogil:
+    """The latest input is to predict this word as well. It takes the place of another input."""
+    g.starts[g.count] = choose_outputs(t, word, g.starts[g.count], width)
+    g.predictions += 1
 
 
 cdef inline bint train_group(Trainer* t, const Group* g, size_t width) noexcept nogil:
     """False if it diverged, in which case it took no step."""
     cdef const size_t* starts = g.starts
     cdef size_t i
-    for i in range(g.count if t.block.measure else 0):
-        t.block.predictions += g.targets[i] >= 0
+    t.block.predictions += g.predictions if t.block.measure else 0
     if t.softmax:
         t.block.sinks = t.block.scratch
         for i in range(g.count):
@@ -48,9 +54,13 @@ cdef inline bint train_group(Trainer* t, const Group* g, size_t width) noexcept 
     take_flat_steps(&t.block, t.cells, t.labels, starts[g.count])
     if t.block.diverged:
         return False
-    for i in range(g.count if t.block.learn else 0):
-        step_outputs(t.block.scratch[i], t.block.inputs[i], t.outputs + starts[i],
-                     t.cells + starts[i], starts[i + 1] - starts[i], width)
+    for i in range(g.count if t.takes_steps else 0):
+        if t.block.learn:
+            step_outputs(t.block.scratch[i], t.block.inputs[i], t.outputs + starts[i],
+                         t.cells + starts[i], starts[i + 1] - starts[i], width)
+        else:
+            pool(t.block.scratch[i], t.outputs + starts[i], t.cells + starts[i],
+                 starts[i + 1] - starts[i], 1, width)
     return True
 
 

@@ -78,14 +78,14 @@ cdef inline void add_to_input(Inputs* s, int32_t word, float* step, size_t width
 cdef inline void prefetch_input(Inputs* s, const int32_t* coming) noexcept nogil:
     cdef Py_ssize_t i, word = coming[AHEAD], later = coming[2 * AHEAD]
     if not s.starts:
-        prefetch_row(row_of(&s.table, word), s.table.size)
+        prefetch_row(row_of(&s.table, word), s.table.size, s.learn)
         return
     prefetch(s.starts + coming[3 * AHEAD])
     for i in range(2):  # the list's two ends
         prefetch(s.groups + s.starts[later + i] - i)
         prefetch(s.weights + s.starts[later + i] - i)
     for i in range(s.starts[word], s.starts[word + 1]):
-        prefetch_row(row_of(&s.table, s.groups[i]), s.width)
+        prefetch_row(row_of(&s.table, s.groups[i]), s.width, s.learn)
 
 
 cdef void make_input_due(Inputs* s, int32_t word) noexcept nogil:

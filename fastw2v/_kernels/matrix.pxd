@@ -1,12 +1,18 @@
 # One thread's view of a weight matrix. The rows that threads would fight over most are copied and
 # trained in private. Now and then the rows in use are merged back, so a row is merged as often as
 # it is trained, even in a burst.
+#
+# A replica never writes the shared matrix. It copies each row when it first needs it, and
+# _training/_merging.pyx merges the copies between batches.
 
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from fastw2v._kernels.rows cimport prefetch_row
+from fastw2v._kernels.rows cimport copy_row, prefetch_row
 from fastw2v._kernels.simd cimport LANES, load, store, v_fma, v_splat, v_sub, vec
+
+cdef extern from *:
+    bint unlikely(bint condition) nogil  # Cython's own hint to the compiler
 
 cdef enum:
     MOST_DUE = 64
@@ -23,9 +29,24 @@ cdef struct Matrix:
     float* copies          # for each, the private row and then its value at the last merge
     int32_t due[MOST_DUE]  # those that are on their way into cache, to be merged
     size_t waiting
+    int32_t* slots         # for a replica, each row's place in `replica`, or 0; else NULL
+    int32_t* owners        # the number of places in use, and then the row in each
+    float* replica
+
+
+cdef inline float* replicas_row(const Matrix* matrix, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t slot = matrix.slots[row]
+    if not slot:
+        slot = matrix.slots[row] = matrix.owners[0] = matrix.owners[0] + 1
+        matrix.owners[slot] = row
+        copy_row(matrix.replica + slot * matrix.stride, matrix.shared + row * matrix.step,
+                 matrix.size)
+    return matrix.replica + slot * matrix.stride
 
 
 cdef inline float* row_of(const Matrix* matrix, Py_ssize_t row) noexcept nogil:
+    if unlikely(matrix.slots != NULL):
+        return replicas_row(matrix, row)
     cdef size_t slot = row - matrix.first
     cdef size_t shared = <size_t>(matrix.shared + row * matrix.step)
     cdef size_t mine = <size_t>(matrix.copies + 2 * slot * matrix.stride)
@@ -78,7 +99,7 @@ cdef inline void make_due(Matrix* matrix, Py_ssize_t row) noexcept nogil:
             merge_due_rows(matrix)
         matrix.due[matrix.waiting] = slot
         matrix.waiting += 1
-        prefetch_row(matrix.shared + row * matrix.step, matrix.size)
+        prefetch_row(matrix.shared + row * matrix.step, matrix.size, True)
 
 
 cdef inline Py_ssize_t number_of(const Matrix* matrix, const float* row) noexcept nogil:

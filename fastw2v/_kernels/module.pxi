@@ -3,6 +3,7 @@
 include "../_inner.pyx"
 include "glove.pxi"
 include "search.pxi"
+include "products.pxi"
 
 from fastw2v._kernels.simd cimport cpu_has_avx2, cpu_has_avx512
 

@@ -15,6 +15,13 @@ cdef struct Window:
     int32_t end
 
 
+cdef struct Lists:  # an Encoded
+    const int32_t* ids
+    const int64_t* ends
+    Py_ssize_t length
+    Py_ssize_t count
+
+
 cdef struct Batch:
     const uint32_t* keep
     uint32_t before      # the furthest context on each side
@@ -31,22 +38,18 @@ cdef struct Batch:
     int32_t* thrice      # the latest start from which a word occurs thrice, up to here
 
 
-cdef bint subsample(
-    Batch* b, const int32_t[::1] ids, const int64_t[::1] ends, Py_ssize_t rows
-) noexcept nogil:
+cdef void subsample(Batch* b, Lists sentences) noexcept nogil:
     cdef Py_ssize_t sentence, end, word, start, at = 0, kept = 0
     cdef uint64_t bits, random = b.random
     cdef Window* windows = b.windows
     cdef int32_t* words = b.words
     cdef uint32_t before = b.before, after = b.after
     cdef uint64_t shrinks = -<uint64_t>b.shrink_windows
-    for sentence in range(ends.shape[0]):
-        start, end = kept, min(ends[sentence], ids.shape[0])
+    for sentence in range(sentences.count):
+        start, end = kept, sentences.ends[sentence]
         while at < end:
-            word = ids[at]
+            word = sentences.ids[at]
             at += 1
-            if word >= rows:
-                return False
             if word >= 0:
                 bits = next_bits(&random)
                 words[kept] = word
@@ -57,8 +60,13 @@ cdef bint subsample(
             windows[word] = Window(max(word - windows[word].first, start),
                                    min(word + windows[word].end + 1, kept))
         b.ends[sentence] = kept
-    b.length = kept
-    return True
+    b.random = random
+    finish_plan(b, kept)
+
+
+cdef void finish_plan(Batch* b, Py_ssize_t length) noexcept nogil:
+    memset(b.words + length, 0, (b.reach + 3 * AHEAD) * sizeof(int32_t))  # for prefetches
+    b.length, b.has_repeats = length, False
 
 
 cdef void find_repeats(Batch* b) noexcept nogil:
@@ -97,17 +105,6 @@ cdef float crowding(const Batch* b, Py_ssize_t start, Py_ssize_t end) noexcept n
             squares, count[0] = squares - 2 * count[0] + 1, count[0] - 1
         most = max(most, squares)
     return widest * <float>most / min(near, span.end - span.first)
-
-
-cdef bint plan_batch(
-    Batch* b, const int32_t[::1] ids, const int64_t[::1] ends, Py_ssize_t rows
-) noexcept nogil:
-    """False if an id lies past the `rows` that there are."""
-    if not subsample(b, ids, ends, rows):
-        return False
-    memset(b.words + b.length, 0, (b.reach + 3 * AHEAD) * sizeof(int32_t))  # for prefetches
-    b.has_repeats = False
-    return True
 
 
 cdef inline void prefetch_plan(const Batch* b, Py_ssize_t position) noexcept nogil:

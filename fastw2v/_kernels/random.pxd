@@ -27,15 +27,15 @@ cdef inline uint32_t below(uint64_t bits, uint32_t limit) noexcept nogil:
 
 cdef enum:
     REFILL = 64   # words drawn at once
-    LAG = 23      # fresh words between two uses of one draw
 
 
-# Each word drawn is used `reuse` times while its row is still in cache. The uses lie LAG draws
+# Each word drawn is used `reuse` times while its row is still in cache. The uses lie `lag` draws
 # apart, so they meet unrelated windows, and every word keeps its probability.
 cdef struct Noise:
     const uint32_t* table  # Walker's alias table: (threshold, alias) for each word
     uint32_t size
     uint32_t reuse
+    uint32_t lag
     uint64_t state
     uint64_t coming        # a later state, whose entry in the table is the next to be prefetched
     const Matrix* outputs
@@ -46,8 +46,8 @@ cdef struct Noise:
     uint32_t filled
 
 
-cdef inline size_t noise_room(size_t at_once, size_t reuse) noexcept nogil:
-    return at_once + reuse * (2 * REFILL + LAG * reuse)
+cdef inline size_t noise_room(const Noise* noise, size_t at_once) noexcept nogil:
+    return at_once + noise.reuse * (2 * REFILL + noise.lag * (noise.reuse - 1))
 
 
 cdef inline void draw_noise(Noise* noise) noexcept nogil:
@@ -65,13 +65,13 @@ cdef inline void draw_noise(Noise* noise) noexcept nogil:
         rows[i] = row_of(n.outputs, (column & stays) | (entry[1] & ~stays))
     for use in range(n.reuse):
         for i in range(REFILL):
-            n.stream[(n.filled + (i + use * LAG) * n.reuse + use) & n.mask] = rows[i]
+            n.stream[(n.filled + (i + use * n.lag) * n.reuse + use) & n.mask] = rows[i]
     noise.state, noise.coming, noise.filled = n.state, n.state, n.filled + REFILL * n.reuse
 
 
 cdef inline void start_noise(Noise* noise, uint64_t seed) noexcept nogil:
     noise.state, noise.filled = next_bits(&seed), 0
-    noise.taken = noise.fetched = LAG * noise.reuse * (noise.reuse - 1)  # past the gaps
+    noise.taken = noise.fetched = noise.lag * noise.reuse * (noise.reuse - 1)  # past the gaps
 
 
 cdef inline uint32_t take_noise(Noise* noise, uint32_t count) noexcept nogil:

@@ -1,7 +1,7 @@
 # Arithmetic on whole rows.
 
 from fastw2v._kernels.simd cimport (
-    LANES, load, prefetch_to_write, store, v_add, v_fma, v_mul, v_splat, v_sum, vec,
+    LANES, load, prefetch, prefetch_to_write, store, v_add, v_fma, v_mul, v_splat, v_sum, vec,
 )
 
 cdef enum:
@@ -9,9 +9,14 @@ cdef enum:
     RUN = 6 + LANES // 16 * 2  # vectors of a row, twice over, fit the registers
 
 
-cdef inline void prefetch_row(const float* row, Py_ssize_t size) noexcept nogil:
+cdef inline void prefetch_row(const float* row, Py_ssize_t size, bint to_write) noexcept nogil:
+    """To write it, a core takes the row from all the others."""
     cdef Py_ssize_t at
     size = min(size, 20 * LINE)  # the CPU follows a longer row by itself
+    if not to_write:
+        for at from 0 <= at < size by LINE:
+            prefetch(row + at)
+        return
     for at from 0 <= at < size by LINE:
         prefetch_to_write(row + at)
     if size % LINE:

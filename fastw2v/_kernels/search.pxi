@@ -1,7 +1,7 @@
 # Search: one pass over a matrix gives each row's dot product and its norm, so that no stored norm
 # can go stale.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 from fastw2v._kernels.simd cimport (
     LANES, load, prefetch, store, v_add, v_below, v_div, v_fma, v_max, v_mul, v_splat, v_sqrt,
@@ -89,6 +89,7 @@ def cosmul(const float[:, ::1] cosines, size_t positive, float[::1] out):
 cdef struct Query:
     const float* terms[3]  # b, c and a; or the scores themselves, and then NULL
     bint multiply
+    const uint8_t* allowed  # NULL for every row
 
 
 cdef inline vec scores_at(Query* query, Py_ssize_t at, int tail) noexcept nogil:
@@ -110,22 +111,31 @@ cdef void offer(
             at += LANES
         store(lanes, scores_at(&query, at, min(count - at, LANES) % LANES), 0)
         for i in range(min(count - at, LANES)):
-            if lanes[i] > best[0]:
+            if lanes[i] > best[0] and (not query.allowed or query.allowed[at + i]):
                 replace_worst(best, rows, size, lanes[i], first_row + at + i)
         at += LANES
 
 
+cdef const uint8_t* mask_of(const uint8_t[::1] allowed, Py_ssize_t rows) except? NULL:
+    if allowed is not None and allowed.shape[0] != rows:
+        raise ValueError("allowed needs one entry for each row")
+    return &allowed[0] if allowed is not None and rows else NULL
+
+
 def keep_best(const float[:, ::1] scores, int64_t first_row, float[:, ::1] best,
-              int64_t[:, ::1] rows, const int64_t[:, ::1] analogies=None, bint multiply=False):
+              int64_t[:, ::1] rows, const int64_t[:, ::1] analogies=None, bint multiply=False,
+              const uint8_t[::1] allowed=None):
     """Offer each query's scores to its heap in `best` and `rows`, whose root is the worst kept.
 
     With `analogies`, a query is three rows (a, b, c) of cosines in `scores`, which combine as
-    b + c - a or by 3CosMul. Of equal scores the earlier row stays. NaN never enters.
+    b + c - a or by 3CosMul. Of equal scores the earlier row stays. NaN never enters, and nor
+    does a row that is not `allowed`.
     """
     cdef bint plain = analogies is None
     cdef Py_ssize_t i, term, queries = scores.shape[0] if plain else analogies.shape[0]
     cdef Query query
     query.terms[1], query.multiply = NULL, multiply
+    query.allowed = mask_of(allowed, scores.shape[1])
     if not (queries == best.shape[0] == rows.shape[0] and best.shape[1] == rows.shape[1] > 0):
         raise ValueError("each query needs one heap")
     with nogil:

@@ -32,7 +32,7 @@ cdef inline float pool_window(
     cdef const float* after = row_at(s, s.totals, centre + 1)
     cdef const float* end = row_at(s, s.totals, window.end)
     cdef float rows = s.counts[window.end & s.mask] - s.counts[(centre + 1) & s.mask] + (
-        s.counts[centre & s.mask] - s.counts[window.first & s.mask])
+        s.counts[centre & s.mask] - s.counts[window.first & s.mask]) + t.tag_count
     cdef float part = 1 / max(rows, <float>1)
     cdef vec total, scale = v_splat(part if t.cbow_mean else 1)
     cdef size_t at
@@ -40,6 +40,7 @@ cdef inline float pool_window(
         total = v_add(v_sub(load(before + at, 0), load(first + at, 0)),
                       v_sub(load(end + at, 0), load(after + at, 0)))
         store(hidden + at, v_mul(total, scale), 0)
+    add_tags(t, hidden, part if t.cbow_mean else 1, width)
     return 1 if t.cbow_mean else part
 
 
@@ -72,7 +73,7 @@ cdef inline void finish_position(
         store(running + at, total, 0)
         store(edge + at, v_splat(0), 0)
         store(step + at, v_sub(total, load(own + at, 0)), 0)
-    if t.block.learn and is_context(&t.batch, position):
+    if is_context(&t.batch, position):
         add_to_input(&t.inputs, t.batch.words[position], step, width)
 
 
@@ -84,16 +85,18 @@ cdef inline bint train_windows(
     cdef float parts[GROUP]
     cdef Window* windows = t.batch.windows + start
     cdef Group g
-    cdef bint predicts
+    cdef int32_t word
     begin(&g)
     for i in range(count):
         arrive(t, start + i, width)
         parts[i] = pool_window(t, s, start + i, hidden_row(t, i), width)
-        predicts = windows[i].end - windows[i].first > 1 or not t.block.learn  # it is still scored
-        join(t, &g, t.batch.words[start + i] if predicts else -1, row_at(s, s.own, start + i), width)
+        word = t.batch.words[start + i] if predicts(t, start + i) else -1
+        join(t, &g, word, row_at(s, s.own, start + i), width)
     if not train_group(t, &g, width):
         return False
-    for i in range(count if t.block.learn else 0):
+    if t.tag_count:
+        step_tags(t, parts, count, width)
+    for i in range(count if t.inputs.learn else 0):
         note_step(s, windows[i], t.block.scratch[i], parts[i], width)
     return True
 
@@ -109,7 +112,7 @@ cdef inline void train_by_sums(
     memset(s.running, 0, s.stride * sizeof(float))
     s.counts[added & s.mask] = 0
     while finished < span.end:
-        count = min(GROUP, end - centre)
+        count = min(<Py_ssize_t>t.group_size, end - centre)
         while added < min(centre + count + t.batch.reach, span.end):
             add_position(t, &s, added, width)
             added += 1
@@ -118,6 +121,7 @@ cdef inline void train_by_sums(
         else:
             end, span.end = centre, added
         while finished < (centre - t.batch.reach if centre < end else span.end):
-            finish_position(t, &s, finished, start <= finished < centre, width)
+            if t.inputs.learn:
+                finish_position(t, &s, finished, start <= finished < centre, width)
             finished += 1
     memset(row_at(&s, s.edges, span.end), 0, s.stride * sizeof(float))

@@ -12,9 +12,10 @@ import numpy as np
 
 from fastw2v import _kernels
 from fastw2v._checks import real_number
-from fastw2v._corpus.batches import Encoded, batches
+from fastw2v._corpus.batches import Encoded, batches, growing
 from fastw2v._corpus.lexicons import rows_in
-from fastw2v._corpus.sources import as_source
+from fastw2v._corpus.sources import Source, as_source
+from fastw2v._corpus.tagged import Tagged, as_documents
 from fastw2v._threads import Crew
 from fastw2v._training.call import Call, Outcome, divergence
 from fastw2v._training.plan import Plan, make_plan
@@ -33,10 +34,16 @@ class Job(NamedTuple):
     seed: int
 
 
+def with_tag_rows(weights: Weights, source: Source, runs: Iterable[Encoded]) -> Iterable[Encoded]:
+    if weights.tags and isinstance(source, Tagged):
+        return map(weights.tags.to_rows(source.names), runs)
+    return runs
+
+
 def train_encoded(job: Job) -> Outcome:
     batch: Encoded = job.batch
     kept, loss, predictions, diverged = _kernels.active.train_batch(
-        job.plan, batch.ids, batch.ends, job.rates, job.seed
+        job.plan, batch, job.rates, job.seed
     )
     if diverged:
         raise divergence(job.rates[0])
@@ -55,16 +62,16 @@ def crew_for(plan: Plan) -> Iterator[Crew]:
 
 def score(weights: Weights, runs: Iterable[Encoded]) -> Array:
     """Each sentence's log-probability with full windows, which is minus its loss."""
-    plan = make_plan(weights, None, negative=0, shrink_windows=False)
+    plan = make_plan(weights, 0, learn=False, negative=0, shrink_windows=False)
 
     def losses(batch: Encoded) -> Array:
         each = np.zeros(len(batch.ends))
-        if _kernels.active.train_batch(plan, batch.ids, batch.ends, (0, 0), 0, each)[-1]:
+        if _kernels.active.train_batch(plan, batch, (0, 0), 0, each)[-1]:
             raise FloatingPointError("a weight is NaN or huge; alpha may have been too high")
         return each
 
     with crew_for(plan) as crew:
-        found = crew.stream(losses, batches(runs, plan.settings.batch_words))
+        found = crew.stream(losses, batches(runs, growing(plan.settings.batch_words)))
         return 0 - np.concatenate([np.empty(0), *found], dtype="f")
 
 
@@ -111,7 +118,8 @@ def train_job(weights: Weights, sentences: Sentences, alpha: float, inits: Any) 
         weights.publish()
         return counts
     kept = read = 0
-    for run in as_source(sentences).runs(rows_in(model.wv.key_to_index)):
+    source = as_documents(as_source(sentences)) if weights.tags else as_source(sentences)
+    for run in with_tag_rows(weights, source, source.runs(rows_in(model.wv.key_to_index))):
         outcome = train_encoded(Job(inits.plan, run, (rate, rate), rate, inits.seed))
         kept, read = kept + outcome.kept, read + outcome.read
         inits.loss += outcome.loss

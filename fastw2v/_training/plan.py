@@ -15,12 +15,12 @@ from fastw2v._types import Array
 from fastw2v._vectors.store import ALWAYS_KEPT
 from fastw2v._weights._tables import alias_table
 from fastw2v._weights.groups import Groups, group_rows
-from fastw2v._weights.inputs import InputTables
 from fastw2v._weights.settings import Settings
 from fastw2v._weights.tree import Paths
 from fastw2v._weights.weights import Weights
 
 NOISE_REUSE = 5
+WINDOWS_LAG, DOCUMENTS_LAG = 23, 1021
 FRESH_DRAWS = 400
 SETTLING = 20_000  # tokens, after which the busiest rows move slowly
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
@@ -37,6 +37,12 @@ class Plan:
     vectors: Table
     word_outputs: Table | None
     node_outputs: Table | None
+    tags: Table | None  # of documents
+    tag_locks: Array | None
+    tag_slots: int
+    reads_words: bool
+    null_word: int  # the row that pads a concatenated input, or -1
+    pairs: bool  # whether each sentence is an input and its output
     keep: Array
     locks: Array | None
     noise: Array | None
@@ -48,14 +54,19 @@ class Plan:
     learn: bool
     measure_every: int  # the loss is measured at one position in this many; a power of two
     block_size: int  # the most context words in one skip-gram block
+    group_size: int  # the most single inputs that are trained together
     merge_every: int  # positions; 0 without private rows
     reuse: int = 1  # how often each noise word drawn is used
     stop: Array = field(default_factory=lambda: np.zeros(1, np.uint8))
 
     @property
-    def matrices(self) -> list[Table]:
-        every = self.vectors, self.word_outputs, self.node_outputs
-        return [weights for weights in every if weights is not None]
+    def matrices(self) -> dict[str, Table]:
+        return {name: table for name, table in vars(self).items() if isinstance(table, Table)}
+
+    @property
+    def lag(self) -> int:
+        """Fresh noise words between two uses of one, which should not meet the same input."""
+        return DOCUMENTS_LAG if self.tags else WINDOWS_LAG
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -81,11 +92,11 @@ class Plan:
         correction to its copy, and their sum would overshoot. The softmax's rows barely move.
         """
         if tokens < SETTLING and self.merge_every and not self.settings.softmax:
-            names = [name for name, table in vars(self).items() if isinstance(table, Table)]
-            shared = {name: getattr(self, name)._replace(private=range(0)) for name in names}
+            shared: Any = {name: t._replace(private=range(0)) for name, t in self.matrices.items()}
             return replace(self, merge_every=0, **shared)
-        array = self.vectors.array
-        if array.nbytes > CACHE and tokens * self.settings.negative > FRESH_DRAWS * len(array):
+        words, settings = len(self.keep), self.settings
+        is_large = 4 * words * settings.layer_size > CACHE
+        if is_large and tokens * settings.negative > FRESH_DRAWS * words:
             return replace(self, reuse=NOISE_REUSE)
         return self
 
@@ -100,6 +111,10 @@ def noise_weights(counts: Array, exponent: float) -> Array:
     weights[seen] = np.exp(logs - logs.max())
     weights /= weights.sum()
     return weights
+
+
+def _all_kept(counts: Array) -> Array:
+    return np.full(len(counts), ALWAYS_KEPT, np.uint32)
 
 
 def _noise(counts: Array, exponent: float) -> tuple[Array, Array]:
@@ -125,101 +140,154 @@ def _overlap(frequency: Array, groups: Groups) -> float:
     words = groups.of_words
     owners = np.arange(len(frequency)).repeat(np.diff(words.starts))
     shares = groups.weights / np.bincount(owners, groups.weights)[owners]
-    return float((frequency[owners] * shares) @ _ngram_uses(frequency, words)[words.buckets])
+    # Not a matrix product, whose rounding could depend on the number of cores.
+    return float((frequency[owners] * shares * _ngram_uses(frequency, words)[words.buckets]).sum())
 
 
 class Bounds(NamedTuple):
     """How many steps may be taken from stale scores. `Plan` describes the fields."""
 
     block_size: int
+    group_size: int
     most_unseen: int
     most_delay: float
 
 
-def _bounds(settings: Settings, rate: float, overlap: float, busiest_noise: float) -> Bounds:
+def _bounds(
+    settings: Settings, rate: float, overlap: float, busiest_noise: float, may_repeat: bool
+) -> Bounds:
+    """`may_repeat` says whether the inputs of a group can all be one row, as a tag is."""
     # Different words may take few such steps if they have many rows in common.
     steps, bearable = 1 / max(rate, 0.01), REPEATED_RATE / max(overlap, 1e-9)
     most_unseen = max(1, int(min(POOLED_RATE, bearable) * steps))
     is_safe = not overlap or settings.contexts * max(settings.sides) < most_unseen
     # A group's noise words are scored together, and a frequent one would be there often.
     may_group = _kernels.active.GROUP * busiest_noise <= BLOCK_RATE * steps
+    block_size = max(1, int(min(BLOCK_RATE, bearable) * steps))
     return Bounds(
-        block_size=max(1, int(min(BLOCK_RATE, bearable) * steps)),
+        block_size=block_size,
+        group_size=(block_size if may_repeat else _kernels.active.GROUP) if may_group else 1,
         most_unseen=0 if is_safe else most_unseen,
         most_delay=DELAYED_RATE / (1 + 2 * settings.contexts * overlap) if may_group else -1,
     )
 
 
-def make_plan(weights: Weights, rate: float | None, measure_every: int = 1, **changes: Any) -> Plan:
-    """Plan to train at rates up to `rate`, or with None only to measure the loss."""
-    with weights.in_step():
-        settings = replace(weights.settings(), **changes)
-        return _plan(weights, weights.for_training(), settings, rate, measure_every)
-
-
-def _plan(
+def make_plan(
     weights: Weights,
-    inputs: InputTables,
-    settings: Settings,
-    rate: float | None,
-    measure_every: int,
+    rate: float,
+    measure_every: int = 1,
+    learn: bool = True,
+    pairs: bool = False,
+    **changes: Any,
 ) -> Plan:
-    model, memo = weights.model, weights.tracking.memo
-    counts, learn = weights.counts(), rate is not None
-    rows, paths = len(counts), weights.outputs.paths() if settings.hs else None
-    keep = weights.keep_thresholds(settings.sample) if learn else np.full(rows, ALWAYS_KEPT, "u4")
-    frequency, visits = memo(_uses, counts, keep, paths)
-    contexts = settings.contexts
-    pairs = max(contexts if settings.sg else 1, USUAL_PAIRS)
-    sharing = Sharing.of(pairs, rate or 0, settings.workers)
+    """Plan to train at rates up to `rate`. Without `learn`, the model's tables stay as they are."""
+    with weights.in_step():
+        if pairs:
+            changes |= {"sg": True, "window": (1, 0)}
+        settings = replace(weights.settings(), **changes)
+        return _Planner(weights, settings, rate, learn).plan(measure_every, pairs)
 
-    def checked(name: str, array: Array | None, rows: int) -> Array:
-        return checked_matrix(name, array, (rows, settings.vector_size), learn)
 
-    locks, ngram_locks = [*(inputs.locks if learn else ()), None, None][:2]
-    word_outputs = node_outputs = noise = groups = None
-    sizes = rows, inputs.ngrams.bucket if inputs.ngrams else 0
-    tables = tuple(map(checked, inputs.arrays, inputs.arrays.values(), sizes))
-    overlap = 0.0
-    if inputs.ngrams is None:
-        vectors = sharing.table(tables[0], frequency * contexts, USUAL_PAIRS, is_output=False)
-    else:
-        groups = memo(group_rows, inputs.ngrams, locks, ngram_locks)
-        locks, means = groups.locks, zeros((len(groups.sizes), whole_lines(settings.vector_size)))
-        uses = memo(_ngram_uses, frequency, groups.of_words)  # once for a word's whole stay
-        overlap = memo(_overlap, frequency, groups)
-        vectors = sharing.table(means, uses, contexts * USUAL_PAIRS, is_output=False)
-    if contexts > sharing.period:  # merging them all would cost more than it saves
-        vectors = vectors._replace(private=range(0))
-    if settings.softmax:  # it uses every row, but moves each by little more than its frequency
-        load = np.maximum(2 * frequency, 1 / 32) * pairs
-        word_outputs = Table(checked("syn1neg", model.syn1neg, rows), load)
-        if sharing.safe:  # every position writes all rows, so each thread needs its own
-            word_outputs = word_outputs._replace(private=range(rows))
-    if settings.negative:
-        drawn, noise = memo(_noise, counts, settings.ns_exponent)
-        uses = frequency + settings.negative * drawn
-        word_outputs = sharing.table(checked("syn1neg", model.syn1neg, rows), uses, pairs, True)
-    if paths is not None:
-        nodes = checked("syn1", model.syn1, max(paths.nodes, len(model.syn1), 1))
-        node_outputs = sharing.table(nodes, visits, pairs, True)
-    busiest_noise = settings.negative * drawn.max() if settings.negative else 0
-    return Plan(
-        settings=settings,
-        vectors=vectors,
-        word_outputs=word_outputs,
-        node_outputs=node_outputs,
-        keep=keep,
-        locks=locks,
-        noise=noise,
-        paths=paths,
-        groups=groups,
-        tables=tables,
-        learn=learn,
-        merge_every=sharing.period,
-        measure_every=measure_every,
-        **_bounds(settings, rate or 0, overlap, busiest_noise)._asdict(),
-    )
+class _Planner:
+    def __init__(self, weights: Weights, settings: Settings, rate: float, learn: bool) -> None:
+        self.weights, self.settings, self.rate, self.learn = weights, settings, rate, learn
+        self.inputs, self.memo = weights.for_training(), weights.tracking.memo
+        self.counts, thins = weights.counts(), learn or rate > 0  # scoring takes every word
+        self.keep = weights.keep_thresholds(settings.sample) if thins else _all_kept(self.counts)
+        self.paths = weights.outputs.paths() if settings.hs else None
+        self.frequency, self.visits = self.memo(_uses, self.counts, self.keep, self.paths)
+        each_word = settings.reads_words and (settings.sg or settings.concat)
+        self.pairs = max(settings.contexts if each_word else 1, USUAL_PAIRS)
+        shares_rows = learn and not settings.deterministic
+        self.sharing = Sharing.of(self.pairs, rate, settings.workers if shares_rows else 1)
+
+    def plan(self, measure_every: int, pairs: bool) -> Plan:
+        settings, inputs = self.settings, self.inputs
+        sizes = len(self.counts), inputs.ngrams.bucket if inputs.ngrams else 0
+        tables = tuple(
+            checked_matrix(name, array, (rows, settings.vector_size), self.learn)
+            for (name, array), rows in zip(inputs.arrays.items(), sizes, strict=False)
+        )
+        vectors, locks, groups = self._vectors(tables[0])
+        overlap = self.memo(_overlap, self.frequency, groups) if groups else 0
+        drawn, noise = np.zeros(1), None
+        if settings.negative:
+            drawn, noise = self.memo(_noise, self.weights.noise_counts(), settings.ns_exponent)
+        busiest, may_repeat = settings.negative * drawn.max(), pairs or bool(self.weights.tags)
+        tags, tag_locks = self._tags()
+        return Plan(
+            settings=settings,
+            vectors=vectors,
+            word_outputs=self._word_outputs(drawn),
+            node_outputs=self._node_outputs(),
+            tags=tags,
+            tag_locks=tag_locks,
+            tag_slots=settings.tag_slots,
+            reads_words=settings.reads_words,
+            null_word=self.weights.null_row() if settings.concat else -1,
+            pairs=pairs,
+            keep=self.keep,
+            locks=locks,
+            noise=noise,
+            paths=self.paths,
+            groups=groups,
+            tables=tables,
+            learn=self.learn,
+            merge_every=self.sharing.period,
+            measure_every=measure_every,
+            **_bounds(settings, self.rate, overlap, busiest, may_repeat)._asdict(),
+        )
+
+    def _vectors(self, own: Array) -> tuple[Table, Array | None, Groups | None]:
+        inputs, contexts, groups = self.inputs, self.settings.contexts, None
+        locks, ngram_locks = [*(inputs.locks if self.learn else ()), None, None][:2]
+        if inputs.ngrams is None:
+            uses = self.frequency * contexts * self.settings.reads_words
+            if self.settings.concat:  # in short sentences it fills most of the window
+                uses[self.weights.null_row()] = contexts
+            table = self.sharing.table(own, uses, USUAL_PAIRS, is_output=False)
+        elif self.settings.concat:
+            raise ValueError("concat=True is for Word2Vec, whose words each have one row")
+        else:
+            groups = self.memo(group_rows, inputs.ngrams, locks, ngram_locks)
+            locks, means = groups.locks, zeros((len(groups.sizes), whole_lines(own.shape[1])))
+            uses = self.memo(_ngram_uses, self.frequency, groups.of_words)  # once for a whole stay
+            table = self.sharing.table(means, uses, contexts * USUAL_PAIRS, is_output=False)
+        # Merging all the rows of a wide window would cost more than it saves.
+        if contexts > self.sharing.period or not self.settings.reads_words:
+            table = table._replace(private=range(0))
+        return table, locks, groups
+
+    def _outputs(self, name: str, rows: int) -> Array:
+        array = getattr(self.weights.model, name)
+        return checked_matrix(name, array, (rows, self.settings.layer_size), self.learn)
+
+    def _word_outputs(self, drawn: Array) -> Table | None:
+        rows = len(self.counts)
+        if self.settings.softmax:  # it uses every row, but moves each by about its frequency
+            load = np.maximum(2 * self.frequency, 1 / 32) * self.pairs
+            # Every position writes all rows, so each thread needs its own.
+            private = range(rows if self.sharing.safe else 0)
+            return Table(self._outputs("syn1neg", rows), load, private)
+        if not self.settings.negative:
+            return None
+        uses = self.frequency + self.settings.negative * drawn
+        return self.sharing.table(self._outputs("syn1neg", rows), uses, self.pairs, True)
+
+    def _node_outputs(self) -> Table | None:
+        if self.paths is None:
+            return None
+        nodes = self._outputs("syn1", max(self.paths.nodes, len(self.weights.model.syn1), 1))
+        return self.sharing.table(nodes, self.visits, self.pairs, True)
+
+    def _tags(self) -> tuple[Table | None, Array | None]:
+        if not (self.learn and (tags := self.weights.tags)):
+            return None, None
+        array, locks = tags.for_training()
+        shape = len(tags.dv), self.settings.vector_size
+        # A tag is in every window of its document, however rare it is in the corpus.
+        load = np.broadcast_to(float(USUAL_PAIRS), len(array))
+        return Table(checked_matrix("dv.vectors", array, shape, True), load), locks
 
 
 def checked_matrix(name: str, array: Array | None, shape: tuple[int, int], writable: bool) -> Array:

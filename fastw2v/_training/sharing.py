@@ -18,6 +18,14 @@ MOST_DAMPED = 0.01  # as a share of all rows
 DAMPED_USES = 1 / 32  # a position's use of the least busy row that may be damped
 
 
+class Replica(NamedTuple):
+    """One thread's copies of the rows that it has used. matrix.pxd describes the fields."""
+
+    slots: Array
+    owners: Array
+    rows: Array
+
+
 class Table(NamedTuple):
     """A matrix and its private rows. matrix.pxd describes the fields."""
 
@@ -25,6 +33,7 @@ class Table(NamedTuple):
     load: Array  # the pairs that train each row at an average position
     private: range = range(0)
     gain: float = 1.0
+    replica: Replica | None = None
 
 
 def safe_periods(load: Array) -> Array:

@@ -1,5 +1,7 @@
 """The arrays that training makes beside `wv`."""
 
+from typing import Any
+
 import numpy as np
 
 from fastw2v._arrays import (
@@ -13,7 +15,6 @@ from fastw2v._arrays import (
 from fastw2v._types import Array
 from fastw2v._weights import tree
 from fastw2v._weights.memo import Memo
-from fastw2v._weights.settings import GloVeSettings, Settings
 from fastw2v._weights.state import ModelState
 
 MAX_SOFTMAX = 20_000  # words
@@ -34,12 +35,12 @@ class Outputs:
     names: tuple[str, ...] = ("syn1neg", "syn1")  # the first has a row for each word
     fasttexts_tree = False
 
-    def __init__(self, model: ModelState, memo: Memo) -> None:
-        self.model, self.memo = model, memo
+    def __init__(self, model: ModelState, settings: Any, memo: Memo) -> None:
+        self.model, self.settings, self.memo = model, settings, memo
 
     def fit(self) -> None:
         """Give each objective that is on its output weights, for every word."""
-        model, settings, words = self.model, Settings.of(self.model), len(self.model.wv)
+        model, settings, words = self.model, self.settings.of(self.model), len(self.model.wv)
         if settings.softmax and words > MAX_SOFTMAX:
             raise ValueError(
                 f"softmax=True scores every word at every step, so it takes at most "
@@ -60,7 +61,9 @@ class Outputs:
         return copy
 
     def clear(self, name: str, rows: int) -> None:
-        setattr(self.model, name, padded_zeros(rows, self.model.wv.vector_size))
+        settings = self.settings.of(self.model)
+        slots = settings.layer_size // settings.vector_size
+        setattr(self.model, name, padded_zeros(rows, slots * self.model.wv.vector_size))
 
     def _fit_tree(self) -> None:
         model = self.model
@@ -112,7 +115,7 @@ class GloVeOutputs(Outputs):
     names = ("adagrad",)
 
     def fit(self) -> None:
-        vectors, seed = self.model.wv.vectors, GloVeSettings.of(self.model).seed
+        vectors, seed = self.model.wv.vectors, self.settings.of(self.model).seed
         (words, size), old = vectors.shape, getattr(self.model, "adagrad", None)
         shape = words, 2, 2, half_row(size)
         if old is not None and old.shape != shape:

@@ -32,6 +32,11 @@ class Basics:
     seed: int | None
     workers: int
 
+    @property
+    def layer_size(self) -> int:
+        """The width of the outputs."""
+        return self.vector_size
+
     @classmethod
     def of(cls, model: Any) -> "Basics":
         """Read the settings from a model's attributes, which users may change at any time."""
@@ -56,6 +61,8 @@ class Settings(Basics):
     shrink_windows: bool
     sample: float
     batch_words: int
+    concat: bool
+    deterministic: bool
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -67,26 +74,86 @@ class Settings(Basics):
         """About how many words a window holds."""
         return sum(self.sides) // (2 if self.shrink_windows else 1) + 1
 
+    @property
+    def tag_slots(self) -> int:
+        """The tags in a concatenated input."""
+        return 0
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether words are inputs, and not only what is predicted."""
+        return True
+
+    @property
+    def layer_size(self) -> int:
+        return self.vector_size * (self.tag_slots + sum(self.sides) if self.concat else 1)
+
+    def __post_init__(self) -> None:
+        if self.concat and self.sg:
+            raise ValueError("concat=True joins the context for CBOW, so it needs sg=0")
+        if self.layer_size > MAX_VECTOR_SIZE:
+            raise ValueError(
+                f"the concatenated input has {self.layer_size:,} values, and may have at most "
+                f"{MAX_VECTOR_SIZE:,}. Lower window or vector_size."
+            )
+
     @classmethod
     def of(cls, model: Any) -> "Settings":
-        hs, softmax = (bool(whole_number(n, getattr(model, n), 0)) for n in ("hs", "softmax"))
-        negative = whole_number("negative", model.negative, 0, MAX_NEGATIVE)
-        if not (hs or negative or softmax):
-            raise ValueError("hs and negative are both 0, so nothing would train; set one of them")
-        if softmax and (hs or negative not in (0, DEFAULT_NEGATIVE)):
-            raise ValueError("softmax=True replaces the other losses; leave out hs= and negative=")
+        return cls(**_shared(model), window=_window(model.window))
+
+
+def _shared(model: Any) -> dict[str, Any]:
+    """The settings that documents and words have alike."""
+    hs, softmax = (bool(whole_number(n, getattr(model, n), 0)) for n in ("hs", "softmax"))
+    negative = whole_number("negative", model.negative, 0, MAX_NEGATIVE)
+    if not (hs or negative or softmax):
+        raise ValueError("hs and negative are both 0, so nothing would train; set one of them")
+    if softmax and (hs or negative not in (0, DEFAULT_NEGATIVE)):
+        raise ValueError("softmax=True replaces the other losses; leave out hs= and negative=")
+    if model.deterministic and (model.workers == -1 or model.seed is None):
+        raise ValueError(
+            "with deterministic=True the seed and the number of workers fix the result, so "
+            "workers cannot be -1, nor the seed None. Give a number for each."
+        )
+    return vars(Basics.of(model)) | {
+        "sg": bool(whole_number("sg", model.sg, 0)),
+        "hs": hs,
+        "negative": 0 if softmax else negative,
+        "softmax": softmax,
+        "ns_exponent": real_number("ns_exponent", model.ns_exponent),
+        "cbow_mean": bool(whole_number("cbow_mean", model.cbow_mean, 0)),
+        "shrink_windows": bool(model.shrink_windows and not model.concat),
+        "sample": real_number("sample", model.sample or 0, 0),
+        "batch_words": min(whole_number("batch_words", model.batch_words, 1), 1 << 22),
+        "concat": bool(model.concat),
+        "deterministic": bool(model.deterministic),
+    }
+
+
+@dataclass(frozen=True)
+class DocSettings(Settings):
+    """Doc2Vec's. `sg` means DBOW."""
+
+    dbow_words: bool
+    dm_tag_count: int
+
+    @property
+    def tag_slots(self) -> int:
+        return self.dm_tag_count if self.concat else 0
+
+    @property
+    def reads_words(self) -> bool:
+        return self.dbow_words or not self.sg
+
+    @classmethod
+    def of(cls, model: Any) -> "DocSettings":
+        if model.softmax or model.comm is not None:
+            raise NotImplementedError("Doc2Vec trains in one process, and not by the exact softmax")
         return cls(
-            **vars(Basics.of(model)),
-            window=_window(model.window),
-            sg=bool(whole_number("sg", model.sg, 0)),
-            hs=hs,
-            negative=0 if softmax else negative,
-            softmax=softmax,
-            ns_exponent=real_number("ns_exponent", model.ns_exponent),
-            cbow_mean=bool(whole_number("cbow_mean", model.cbow_mean, 0)),
-            shrink_windows=bool(model.shrink_windows),
-            sample=real_number("sample", model.sample or 0, 0),
-            batch_words=min(whole_number("batch_words", model.batch_words, 1), 1 << 22),
+            **_shared(model),
+            window=_window(model.window, 0),
+            dbow_words=bool(whole_number("dbow_words", model.dbow_words, 0)),
+            dm_tag_count=whole_number("dm_tag_count", model.dm_tag_count, 1),
         )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastw2v._formats.native import SaveLoad
-from fastw2v._types import Array
+from fastw2v._types import Array, Epochs
 
 
 class ModelState(SaveLoad):
@@ -14,7 +14,7 @@ class ModelState(SaveLoad):
     layer1_size: int
     alpha: float
     min_alpha: float
-    epochs: int
+    epochs: Epochs
     workers: int
     seed: int | None
     encoding: str
@@ -25,6 +25,7 @@ class ModelState(SaveLoad):
     sorted_vocab: int
     null_word: int
     compute_loss: bool
+    concat: bool = False
     comm: Any = None
     progress: bool | None = None
     # What counting and training leave behind.
@@ -32,6 +33,7 @@ class ModelState(SaveLoad):
     corpus_count: int
     corpus_total_words: int
     effective_min_count: int
+    carried_counts: Array
     train_count: int
     total_train_time: float
     running_training_loss: float
