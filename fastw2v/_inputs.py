@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastw2v._files.locations import name_of
-from fastw2v._types import Key
+from fastw2v._types import Array, Key
 
 logger = logging.getLogger("fastw2v.models.word2vec")
 
@@ -96,6 +96,33 @@ def key_list(keys: Any, name: str) -> list[Key]:
     return token_list(keys.keys() if isinstance(keys, Mapping) else keys, name)
 
 
+def as_mask(value: Any, keys: list[Key]) -> Array | None:
+    """An entry for each of `keys` if `value` is a column or list of booleans, and else None."""
+    if (
+        type(value).__module__.startswith("pandas")
+        and str(getattr(value, "dtype", "")) == "boolean"
+    ):
+        value = value.fillna(False).astype(bool)
+    is_listed = isinstance(value, list) and value and isinstance(value[0], bool | np.bool_)
+    if not (is_listed or hasattr(value, "__array__")) or (mask := np.asarray(value)).dtype != bool:
+        return None
+    if type(value).__module__.startswith("pandas") and not _counts_rows(value):
+        # Its labels are keys, so its order is not that of the rows.
+        return np.array(value.reindex(keys, fill_value=False), bool)
+    if mask.shape != (len(keys),):
+        raise ValueError(
+            f"a mask needs an entry for each of the {len(keys)} keys, in the order of "
+            f"wv.index_to_key, but this one has shape {mask.shape}. Or pass the keys themselves."
+        )
+    return np.ascontiguousarray(mask)
+
+
+def _counts_rows(series: Any) -> bool:
+    """Whether a Series has only the index that pandas gives it by default."""
+    index = getattr(series, "index", None)
+    return index is None or (type(index).__name__ == "RangeIndex" and index.name is None)
+
+
 def as_array(value: Any) -> Any:
     """A tensor or a column as a NumPy array, and anything else as it is."""
     if isinstance(value, np.ndarray | np.generic) or not hasattr(value, "__array__"):
@@ -113,7 +140,7 @@ def check_corpus(sentences: Any) -> Any:
             ". Use corpus_file= for a path, [text.split()] for words, or [list(text)] for "
             "characters."
         )
-    if isinstance(sentences, Mapping) or _is_table(sentences):
+    if isinstance(sentences, Mapping) or is_table(sentences):
         raise TypeError(
             f"the corpus must be an iterable of token lists, not a whole {type(sentences).__name__}"
             ". Pass the column that holds them, such as table['tokens'], or mapping.values()."
@@ -123,7 +150,7 @@ def check_corpus(sentences: Any) -> Any:
     return sentences
 
 
-def _is_table(value: Any) -> bool:
+def is_table(value: Any) -> bool:
     """Arrow's, pandas's and polars's. A user's own class may well have `columns`."""
     library = type(value).__module__.partition(".")[0]
     return library in ("pyarrow", "pandas", "polars") and hasattr(type(value), "columns")

@@ -1,23 +1,25 @@
 """Similarity queries."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastw2v._checks import whole_number
-from fastw2v._corpus.batches import grouper
+from fastw2v._corpus.batches import Encoded, grouper
 from fastw2v._inputs import as_array, key_list, token_list, unpacked
 from fastw2v._types import Array, Key
 from fastw2v._vectors import search
+from fastw2v._vectors.candidates import Candidates, as_arrays, candidates, in_use
 from fastw2v._vectors.documents import Documents
 from fastw2v._vectors.store import INTEGERS
 
 logger = logging.getLogger("fastw2v.models.keyedvectors")
 
 Neighbours = list[tuple[Key, float]]
+Among = Iterable[Key] | None  # some keys, or a boolean mask with an entry for each key
 
 
 class Terms(NamedTuple):
@@ -34,13 +36,6 @@ class Terms(NamedTuple):
             return self.vectors[0]
         total: Array = np.array(self.weights, np.float32) @ np.array(self.vectors)
         return total
-
-
-class Candidates(NamedTuple):
-    """The part of the matrix to search, and the row that each of its rows has in the whole."""
-
-    vectors: Array
-    rows: Sequence[int]
 
 
 class Queries(Documents):
@@ -90,28 +85,27 @@ class Queries(Documents):
         return vector
 
     def _candidates(
-        self, start: int, end: int | None, restrict_vocab: int | None, among: Iterable[Key] | None
+        self,
+        start: int,
+        end: int | None,
+        restrict_vocab: int | None,
+        among: Among,
+        all_scores: bool,
     ) -> Candidates:
         matrix = self._filled_matrix()
         rows = range(len(matrix))[: restrict_vocab or None][start : end or None]
-        if among is None:
+        if all_scores and among is None:  # they line up with the rows, used or not
             return Candidates(matrix[rows.start : rows.stop], rows)
-        chosen = dict.fromkeys(map(self.get_index, key_list(among, "among")))
-        kept = [row for row in chosen if row in rows]
-        return Candidates(matrix[kept], kept)
+        return candidates(self, matrix, among, rows)
 
-    def _named(
-        self, best: search.Ranking, rows: Sequence[int], terms: Terms, topn: int
-    ) -> Neighbours:
-        keys = self.index_to_key
-        return [(keys[rows[at]], score) for at, score in best if rows[at] not in terms.rows][:topn]
-
-    def _answer(self, scores: Array, rows: Sequence[int], terms: Terms, topn: int | None) -> Any:
+    def _answer(self, scores: Array, among: Candidates, terms: Terms, topn: int | None) -> Any:
+        rows, keys = among.rows, self.index_to_key
         if topn is None:
-            return scores
+            return scores if among.allowed is None else scores[among.allowed]
         if (topn := whole_number("topn", topn)) < 1:
             return []
-        return self._named(search.best_of(scores, topn + len(terms.rows)), rows, terms, topn)
+        best = search.best_of(scores, topn + len(terms.rows), among.allowed)
+        return [(keys[rows[at]], score) for at, score in best if rows[at] not in terms.rows][:topn]
 
     def most_similar(
         self,
@@ -123,7 +117,7 @@ class Queries(Documents):
         restrict_vocab: int | None = None,
         indexer: Any = None,
         *,
-        among: Iterable[Key] | None = None,
+        among: Among = None,
     ) -> Any:
         """The keys nearest by cosine to the sum of `positive` minus that of `negative`.
 
@@ -138,8 +132,8 @@ class Queries(Documents):
             Search only rows `clip_start:clip_end`, and only the first `restrict_vocab`.
         indexer : optional
             An approximate index, such as `UsearchIndexer`, whose answer is returned as it is.
-        among : iterable of keys, optional
-            Search only these keys.
+        among : list of keys or boolean mask, optional
+            Search only these keys. A mask has an entry for each row.
 
         Returns
         -------
@@ -154,8 +148,8 @@ class Queries(Documents):
                     "an indexer cannot be combined with clip_*, restrict_vocab or among"
                 )
             return indexer.most_similar(search.as_query(terms.direction()), topn)
-        vectors, rows = self._candidates(clip_start, clip_end, restrict_vocab, among)
-        return self._answer(search.cosines(vectors, terms.direction()), rows, terms, topn)
+        chosen = self._candidates(clip_start, clip_end, restrict_vocab, among, topn is None)
+        return self._answer(search.cosines(chosen.vectors, terms.direction()), chosen, terms, topn)
 
     def most_similar_batch(
         self,
@@ -163,19 +157,80 @@ class Queries(Documents):
         topn: int = 10,
         restrict_vocab: int | None = None,
         *,
-        among: Iterable[Key] | None = None,
+        among: Among = None,
     ) -> list[Neighbours]:
         """`most_similar(positive=query)` for each query, much faster and in bounded memory."""
         topn = max(whole_number("topn", topn), 0)
-        vectors, rows = self._candidates(0, None, restrict_vocab, among)
+        chosen, keys = self._candidates(0, None, restrict_vocab, among, False), self.index_to_key
         answers: list[Neighbours] = []
         for group in grouper(unpacked(queries, "queries"), search.QUERY_BLOCK):
             terms = [self._query_terms(query) for query in group]
             units = np.array([search.as_query(each.direction()) for each in terms])
-            count = topn + max(len(each.rows) for each in terms)
-            found = search.best_of_each(vectors, units, count)
-            answers += (self._named(b, rows, t, topn) for b, t in zip(found, terms, strict=True))
+            own = Encoded.of([each.rows for each in terms])
+            best = chosen.best_of_each(units, min(topn, len(chosen.rows)), own)
+            answers += ([(keys[row], score) for row, score in each] for each in best.ranked())
         return answers
+
+    def nearest(
+        self,
+        keys: Iterable[Key] | None = None,
+        topn: int = 10,
+        among: Among = None,
+        indexer: Any = None,
+    ) -> tuple[Array, Array]:
+        """The neighbours by cosine of many keys, or of all, as arrays.
+
+        Parameters
+        ----------
+        keys : list of keys, optional
+            By default all keys, in row order. A key is not its own neighbour.
+        topn : int
+            How many neighbours each key gets.
+        among : list of keys or boolean mask, optional
+            Search only these keys. A mask has an entry for each row.
+        indexer : UsearchIndexer, optional
+            Search this approximate index of the same vectors. It cannot be used with `among`.
+
+        Returns
+        -------
+        neighbours : ndarray of objects
+            A row of `topn` keys for each key, best first. A place that cannot be filled is None.
+        scores : ndarray of float32
+            Their cosines, and NaN in those places.
+
+        Examples
+        --------
+        >>> neighbours, scores = wv.nearest(["king", "paris"], topn=2)
+        >>> neighbours.shape
+        (2, 2)
+        """
+        asked, topn = self._keys_or_all(keys), whole_number("topn", topn, 0)
+        return as_arrays(
+            self.index_to_key, self._nearest(asked, topn, among, indexer), len(asked), topn
+        )
+
+    def _keys_or_all(self, keys: Iterable[Key] | None) -> list[Key]:
+        if keys is None:
+            return self.index_to_key[: self._filled()]
+        return [keys] if self._is_one_key(keys) else key_list(keys, "keys")
+
+    def _nearest(
+        self, keys: list[Key], topn: int, among: Among, indexer: Any
+    ) -> Iterator[search.Best]:
+        if indexer is not None and among is not None:
+            raise ValueError("an indexer cannot be combined with among")
+        if indexer is not None and indexer.labels != self.index_to_key:
+            raise ValueError("the indexer has other keys than these vectors; build it again")
+        chosen = self._candidates(0, None, None, among, False)
+        count = min(topn, len(chosen.rows))
+        for group in grouper(keys, search.QUERY_BLOCK):
+            rows = np.array([self.get_index(key, -1) for key in group], np.int64)
+            vectors = self.vectors[rows] if rows.min() >= 0 else self[group]  # FastText infers some
+            units = search.unit_rows(np.asarray(vectors, np.float32))
+            if indexer is None:
+                yield chosen.best_of_each(units, count, Encoded(rows, np.arange(len(rows)) + 1))
+            else:
+                yield indexer._best_of_each(units, count, rows)
 
     def most_similar_cosmul(
         self,
@@ -184,7 +239,7 @@ class Queries(Documents):
         topn: int | None = 10,
         restrict_vocab: int | None = None,
         *,
-        among: Iterable[Key] | None = None,
+        among: Among = None,
     ) -> Any:
         """As `most_similar`, but cosines are shifted into [0, 1], then multiplied and divided."""
         terms = self._query_terms(positive, negative)
@@ -192,11 +247,11 @@ class Queries(Documents):
             raise ValueError("the query needs at least one positive key or vector")
         if any(abs(weight) != 1 for weight in terms.weights):
             raise ValueError("most_similar_cosmul takes no weights other than 1 and -1")
-        vectors, rows = self._candidates(0, None, restrict_vocab, among)
+        chosen = self._candidates(0, None, restrict_vocab, among, topn is None)
         sides: tuple[list[Array], list[Array]] = [], []
         for vector, weight in zip(terms.vectors, terms.weights, strict=True):
-            sides[weight < 0].append(search.cosines(vectors, vector))
-        return self._answer(search.cosmul(*sides), rows, terms, topn)
+            sides[weight < 0].append(search.cosines(chosen.vectors, vector))
+        return self._answer(search.cosmul(*sides), chosen, terms, topn)
 
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
@@ -219,6 +274,33 @@ class Queries(Documents):
     def similarity(self, w1: Key, w2: Key) -> Any:
         """The cosine of two keys' vectors."""
         return search.cosine(self.get_vector(w1), self.get_vector(w2))
+
+    def similarity_matrix(self, keys: Iterable[Key], others: Iterable[Key] | None = None) -> Array:
+        """The cosine of each of some keys with each of some others.
+
+        Parameters
+        ----------
+        keys : list of keys
+        others : list of keys, optional
+            By default, `keys` again.
+
+        Returns
+        -------
+        ndarray
+            A row for each of `keys`, and a column for each of `others`.
+
+        Examples
+        --------
+        >>> wv.similarity_matrix(["king", "paris"], ["queen", "rome", "apple"]).shape
+        (2, 3)
+        """
+
+        def units(some: Iterable[Key]) -> Array:
+            return search.unit_rows(np.asarray(self[self._keys_or_all(some)], np.float32))
+
+        rows = units(keys)
+        cosines: Array = rows @ (rows if others is None else units(others)).T
+        return cosines
 
     def distance(self, w1: Key, w2: Key) -> Any:
         """One minus the cosine."""
@@ -254,7 +336,8 @@ class Queries(Documents):
         """The keys that are nearer to `key1` than `key2` is, in row order."""
         scores = search.cosines(self._filled_matrix(), self.get_vector(key1))
         own, other = self.get_index(key1), self.get_index(key2)
-        rows = np.flatnonzero(scores > scores[other]).tolist() if own != other else []
+        nearer = (scores > scores[other]) & (True if (used := in_use(self)) is None else used)
+        rows = np.flatnonzero(nearer).tolist() if own != other else []
         return [self.index_to_key[row] for row in rows if row != own]
 
     def rank(self, key1: Key, key2: Key) -> int:

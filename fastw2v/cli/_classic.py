@@ -7,9 +7,9 @@ import numpy as np
 from fastw2v._corpus.shards import TextFiles
 from fastw2v._files.writing import writing
 from fastw2v._formats.counts import read_counts
-from fastw2v._vectors.search import best_of_each, unit_rows
+from fastw2v._vectors.search import QUERY_BLOCK, best_of_each
+from fastw2v.cli._corpora import corpus_files
 from fastw2v.cli._models import check_outputs, rescuing
-from fastw2v.cli._train import corpus_files
 from fastw2v.models import KeyedVectors, Word2Vec
 
 FLAGS = {
@@ -105,5 +105,8 @@ def _clusters(wv: KeyedVectors, count: int) -> list[int]:
     for _ in range(10):
         centres = np.zeros((min(count, len(wv)), wv.vector_size), np.float32)
         np.add.at(centres, labels, wv.vectors)
-        labels = [next(best)[0] for best in best_of_each(centres, unit_rows(wv.vectors), 1)]
+        blocks = np.split(wv.vectors, range(QUERY_BLOCK, len(wv), QUERY_BLOCK))
+        labels = np.concatenate(
+            [best_of_each(centres, each, 1).rows[:, 0] for each in blocks]
+        ).tolist()
     return labels
