@@ -1,5 +1,6 @@
-"""Reading one file of a zip or tar archive, as a stream."""
+"""Reading the files of a zip or tar archive, as streams."""
 
+import io
 import posixpath
 import tarfile
 import zipfile
@@ -35,9 +36,23 @@ def only_member(archive: str, names: list[str]) -> str:
     return files[0]
 
 
+def _zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    if not stream.seekable():
+        raise io.UnsupportedOperation("a zip's index is at its end; save it to a local file first")
+    return zipfile.ZipFile(stream)
+
+
+def zip_files(stream: IO[bytes]) -> Generator[tuple[str, Any], None, None]:
+    """As `tar_files`, in name order."""
+    with _zip(stream) as files:
+        for name in sorted(filter(_is_content, files.namelist())):
+            with files.open(name) as content:
+                yield name, content
+
+
 @contextmanager
 def in_zip(stream: IO[bytes], archive: str, member: str | None) -> Iterator[tuple[str, IO[bytes]]]:
-    with zipfile.ZipFile(stream) as files:
+    with _zip(stream) as files:
         if member is None:
             member = only_member(archive, files.namelist())
         elif member not in files.namelist():

@@ -21,6 +21,8 @@ class Kind(Enum):
     FACEBOOK = "a fastText .bin model"
     BINARY = "in word2vec's binary format"
     TEXT = "in word2vec's text format"
+    PARQUET = "a Parquet table"
+    JSON = "JSON"
     ZIP = "a zip archive"
     TAR = "a tar archive"
     COMPRESSED = "compressed"
@@ -34,7 +36,13 @@ def _both(advice: str) -> Advice:
 
 _BY_CONTENT = "As MODEL, leave out --format; it cannot be a corpus or a test set."
 _LOAD = Advice("Open it with load(), such as KeyedVectors.load or Word2Vec.load.", _BY_CONTENT)
+_TABLE = Advice(
+    "Read its text with Texts(file, field=...), or a table of events with Sessions.",
+    "Name the field that holds the text with --field, or for events use --by and --item.",
+)
 ADVICE = {
+    Kind.PARQUET: _TABLE,
+    Kind.JSON: _TABLE,
     Kind.NATIVE: _LOAD,
     Kind.PICKLE: _LOAD,
     Kind.FACEBOOK: Advice(
@@ -55,6 +63,8 @@ ADVICE = {
 SIGNATURES = {
     Kind.NATIVE: rb".{4}\0\0\0\0\{",  # a header's length is below 2 ** 32
     Kind.PICKLE: rb"\x80[\x02-\x05][^\0]|ccopy_?reg\n",
+    Kind.PARQUET: rb"PAR1\x15",
+    Kind.JSON: rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:',
     Kind.ZIP: rb"PK\x03\x04|PK\x05\x06",
     Kind.TAR: rb".{257}ustar(\x0000|  \0)",
     Kind.COMPRESSED: rb"\x1f\x8b\x08|BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18",

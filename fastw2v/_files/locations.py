@@ -23,7 +23,7 @@ class Member(NamedTuple):
     name: str
 
 
-def within(file: File, member: str | None) -> Any:
+def within(file: Any, member: str | None) -> Any:
     return file if member is None else Member(file, member)
 
 

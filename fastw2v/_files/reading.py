@@ -92,8 +92,8 @@ class OpenFile:
 
     def give_back(self) -> None:
         """Leave the user's own stream where reading ended, since more may follow in it."""
-        if self._unread and not self.is_text and can_be_read_again(self.stream):
-            with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError):  # the user may have closed it
+            if self._unread and not self.is_text and can_be_read_again(self.stream):
                 self.stream.seek(-len(self._unread), os.SEEK_CUR)
 
     def require(self, wanted: str, *kinds: Kind) -> None:
@@ -112,7 +112,7 @@ def reading(file: File | Member) -> Iterator[OpenFile]:
 
 def _unpacked(file: Any, stack: ExitStack) -> OpenFile:
     outer, member = file if isinstance(file, Member) else (file, None)
-    source = _opened(outer, stack)
+    source = opened(outer, stack)
     if source.kind not in (Kind.ZIP, Kind.TAR):
         if member is None:
             return source
@@ -122,12 +122,18 @@ def _unpacked(file: Any, stack: ExitStack) -> OpenFile:
     with named_failures(outer):
         unpack = _from_zip if source.kind is Kind.ZIP else _from_tar
         member, stream = unpack(source, member, stack)
-        if compression := compression_of(member):
+    return member_of(outer, member, stream, stack)
+
+
+def member_of(archive: Any, name: str, stream: IO[bytes], stack: ExitStack) -> OpenFile:
+    if compression := compression_of(name):
+        with named_failures(archive):
             stream = stack.enter_context(wrapped(stream, "rb", compression))
-    return OpenFile(Member(outer, member), stream)
+    return OpenFile(Member(archive, name), stream)
 
 
-def _opened(file: Any, stack: ExitStack) -> OpenFile:
+def opened(file: Any, stack: ExitStack) -> OpenFile:
+    """Unlike `reading`, this leaves an archive packed."""
     if isinstance(file, Member):
         return _unpacked(file, stack)
     if not is_location(file):
@@ -149,8 +155,6 @@ def _opened(file: Any, stack: ExitStack) -> OpenFile:
 def _from_zip(source: OpenFile, member: str | None, stack: ExitStack) -> tuple[str, IO[bytes]]:
     from fastw2v._files import archives
 
-    if not source.stream.seekable():
-        raise io.UnsupportedOperation("a zip's index is at its end; save it to a local file first")
     return stack.enter_context(archives.in_zip(source.stream, source.name, member))
 
 
@@ -164,7 +168,7 @@ def _from_tar(source: OpenFile, member: str | None, stack: ExitStack) -> tuple[s
             raise archives.no_choice(f"{source.name}, which cannot be read twice,", names)
         if not is_location(source.file):
             source.seek(0)
-        source = _opened(source.file, stack)
+        source = opened(source.file, stack)
     names = []
     for name, content in stack.enter_context(closing(archives.tar_files(source))):
         if name == member.removeprefix("./"):
@@ -178,7 +182,7 @@ def plain_size(file: Any) -> int:
     if regular_file(file) is None or compression_of(file):
         return 0
     with ExitStack() as stack:
-        source = _opened(file, stack)
+        source = opened(file, stack)
         return 0 if source.kind in (Kind.ZIP, Kind.TAR) else source.size
 
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 
 from fastw2v._advice import Advice, advised
-from fastw2v._files.kinds import Kind
+from fastw2v._files.kinds import HEAD, Kind, kind_of, wrong_kind
 from fastw2v._files.locations import Member
 from fastw2v._files.reading import OpenFile, reading
 from fastw2v._text import count_lines
@@ -67,14 +67,26 @@ def decoded(
             return
 
 
+def plain_text(
+    source: OpenFile, encoding: str, errors: str = "strict", has_keys: bool = False
+) -> Iterator[str]:
+    """`decoded`, for a file that must be neither binary nor records."""
+    # A line of two numbers, and then other scripts, can look like word2vec's binary format.
+    source.require("plain text", Kind.OTHER, Kind.TEXT, Kind.BINARY)
+    blocks = decoded(source, encoding, errors, has_keys)
+    for first in blocks:
+        if kind_of(first[:HEAD].encode(errors="replace")) is Kind.JSON:  # in UTF-16, say
+            raise wrong_kind(source.name, Kind.JSON, "plain text")
+        yield first
+        yield from blocks
+
+
 def text_blocks(
     file: File | Member, encoding: str, errors: str = "strict", has_keys: bool = False
 ) -> Iterator[str]:
-    """Open a file of text, and yield it as `decoded` does."""
+    """Open a file of plain text, and yield it as `decoded` does."""
     with reading(file) as source:
-        # A line of two numbers, and then other scripts, can look like word2vec's binary format.
-        source.require("text", Kind.OTHER, Kind.TEXT, Kind.BINARY)
-        yield from decoded(source, encoding, errors, has_keys)
+        yield from plain_text(source, encoding, errors, has_keys)
 
 
 def text_lines(
