@@ -20,7 +20,7 @@ from support import assert_same_vectors, built, hooks, run_python, small, topics
 
 from fastw2v._corpus import spool
 from fastw2v._corpus._tokens import Lexicon
-from fastw2v._corpus.batches import Encoded, batches
+from fastw2v._corpus.batches import Encoded, batches, growing
 from fastw2v._files import text as text_files
 from fastw2v.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 
@@ -198,7 +198,7 @@ def test_batches_do_not_depend_on_how_the_text_arrives(lengths, cuts, size):
             Encoded(np.repeat(part, part).astype(np.int32), np.cumsum(part))
             for part in np.split(np.array(lengths, np.int64), sorted(cuts))
         ]
-        return [(batch.ids.tolist(), batch.ends.tolist()) for batch in batches(runs, size)]
+        return [(batch.ids.tolist(), batch.ends.tolist()) for batch in batches(runs, growing(size))]
 
     assert regrouped(cuts) == regrouped([])
     assert [n for _, ends in regrouped(cuts) for n in np.diff([0, *ends])] == lengths

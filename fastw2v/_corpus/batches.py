@@ -1,13 +1,12 @@
 """Runs of encoded sentences, and their division into batches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastw2v._checks import whole_number
-from fastw2v._inputs import as_sentence
 from fastw2v._types import Array, Sentences
 
 LARGEST_BATCH = 100_000
@@ -22,6 +21,22 @@ class Encoded(NamedTuple):
     ids: Array
     ends: Array
     extras: "Encoded | None" = None
+
+    @classmethod
+    def of(cls, lists: Sequence[Collection[int]]) -> "Encoded":
+        ends = np.fromiter(accumulate(map(len, lists)), np.int64, len(lists))
+        return cls(np.fromiter(chain.from_iterable(lists), np.int32), ends)
+
+    def lengths(self) -> Array:
+        return np.diff(self.ends, prepend=0)
+
+    def owners(self) -> Array:
+        """Each token's sentence."""
+        return np.arange(len(self.ends)).repeat(self.lengths())
+
+    def where(self, kept: Array) -> "Encoded":
+        """The same sentences, with only the tokens that a mask keeps."""
+        return Encoded(self.ids[kept], np.append(0, kept.cumsum())[self.ends], self.extras)
 
     def part(self, first: int, end: int) -> "Encoded":
         """The sentences from `first` up to `end`, of which there must be some."""
@@ -45,24 +60,34 @@ def joined(runs: Sequence[Encoded]) -> Encoded:
     return Encoded(ids, np.concatenate(ends), joined(extras) if extras else None)
 
 
-def batches(
-    runs: Iterable[Encoded], batch_words: int, largest: int = LARGEST_BATCH
-) -> Iterator[Encoded]:
+def token_lists(runs: Iterable[Encoded]) -> Iterator[list[Any]]:
+    for run in runs:
+        tokens = run.ids.tolist()
+        yield from (tokens[start:end] for start, end in pairwise([0, *run.ends.tolist()]))
+
+
+def growing(batch_words: int) -> Callable[[int], int]:
+    """Sizes that start at `batch_words` and grow with the text read so far.
+
+    So a small corpus keeps every thread busy, and a large one spends no time between batches.
+    """
+    return lambda done: max(batch_words, min(done // 32, LARGEST_BATCH))
+
+
+def batches(runs: Iterable[Encoded], size_after: Callable[[int], int]) -> Iterator[Encoded]:
     """Regroup runs into batches, whose bounds do not depend on how the runs were cut.
 
-    Batches start at `batch_words` tokens and grow with the text read so far. So a small corpus
-    keeps every thread busy, and a large one spends next to no time between batches.
+    `size_after` gives the fewest tokens in a batch, from the number before it.
     """
     waiting: list[Encoded] = []
     held = done = 0
     for run in runs:
         waiting.append(run)
-        if (held := held + len(run.ids)) < batch_words:
+        if (held := held + len(run.ids)) < size_after(done):
             continue
         whole, start, first = joined(waiting), 0, 0
         while True:
-            size = max(batch_words, min((done + start) // 32, largest))
-            last = int(whole.ends.searchsorted(start + size))
+            last = int(whole.ends.searchsorted(start + size_after(done + start)))
             if last == len(whole.ends):
                 break
             yield whole.part(first, last + 1)
@@ -73,12 +98,14 @@ def batches(
         yield joined(waiting)
 
 
-def raw_batches(sentences: Sentences, batch_words: int) -> Iterator[tuple[list[Any], int]]:
+def raw_batches(
+    sentences: Sentences, batch_words: int, tokens_in: Callable[[Any], Any]
+) -> Iterator[tuple[list[Any], int]]:
     """Group untouched sentences into lists that fit `batch_words`; yield each with its size."""
     batch: list[Any] = []
     size = 0
     for sentence in sentences:
-        length = len(as_sentence(sentence))
+        length = len(tokens_in(sentence))
         if batch and size + length > batch_words:
             yield batch, size
             batch, size = [], 0

@@ -64,7 +64,7 @@ class Cooccurrences:
 
         size = min(self.memory // 4 // TOKEN_BYTES, 1 << 30)
         with closing(pieces), Crew(self.workers) as crew:
-            for part in batches(runs, size, size):
+            for part in batches(runs, lambda _: size):
                 concordance = Concordance(part.ids, part.ends, self.words)
                 count = partial(concordance.count, bands=self.bands, window=self.window)
                 try:

@@ -1,11 +1,10 @@
 """The user's sentences for the length of one call: checked, encoded and, where safe, replayed."""
 
-import inspect
 import os
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain
+from copy import copy
 from typing import Any, cast
 
 import numpy as np
@@ -14,12 +13,12 @@ from fastw2v._corpus import _tokens
 from fastw2v._corpus.batches import Encoded
 from fastw2v._corpus.lexicons import Convert, adding_to, rows_in
 from fastw2v._corpus.shards import TextFiles
-from fastw2v._corpus.sources import Source, Text, as_source
+from fastw2v._corpus.sources import Source, Text, as_source, rewound
 from fastw2v._corpus.spool import Spool
+from fastw2v._corpus.tagged import Tagged
 from fastw2v._corpus.vocabulary import Counts
 from fastw2v._files.locations import is_location, local_path
 from fastw2v._files.reading import plain_size, watched_reading
-from fastw2v._inputs import present_tokens
 from fastw2v._progress import Progress
 from fastw2v._types import Array, Key, Location, Sentences
 
@@ -40,15 +39,6 @@ def choose_source(
     if (path := local_path(corpus_file)) is not None and not os.path.exists(path):
         raise TypeError(f"corpus_file {os.fspath(corpus_file)!r} does not exist")
     return Text(TextFiles([corpus_file], encoding, rank, size))
-
-
-def _rewound(sentences: Any) -> Iterator[Any] | None:
-    """A new pass over an iterator that starts again by itself; None for any other corpus."""
-    if inspect.isfunction(getattr(type(sentences), "__next__", None)):  # built-in ones never do
-        remaining = chain(sentences)
-        for first in remaining:
-            return chain([first], remaining)
-    return None
 
 
 def watched(runs: Iterable[Encoded], source: Source, progress: bool | None) -> Iterator[Encoded]:
@@ -96,8 +86,9 @@ class Corpus(ExitStack):
         if self._spool is None:
             self._spooled_keys = None
             yield from self._walk(rows_in(key_to_index))
-        elif fresh := _rewound(self.source.sentences):
-            yield from Source(fresh).runs(rows_in(key_to_index))
+        elif fresh := rewound(self.source.sentences):
+            (again := copy(self.source)).sentences = fresh
+            yield from again.runs(rows_in(key_to_index))
         elif self._spooled_keys is None:
             yield from self._spool
         else:
@@ -115,6 +106,8 @@ class Corpus(ExitStack):
             of_ends = zlib.crc32((ends + tokens).data, of_ends)
             of_extras = zlib.crc32(extras.ids.data, of_extras) if extras else 0
             sentences, tokens = sentences + len(ends), tokens + len(ids)
+        if isinstance(self.source, Tagged):  # whose extras only number the tags
+            of_extras = zlib.crc32(ascii(list(self.source.names)).encode(), of_extras)
         checksum = of_extras << 64 | of_ids << 32 | of_ends
         return {"sentences": sentences, "tokens": tokens, "checksum": checksum}
 
@@ -123,13 +116,16 @@ class Corpus(ExitStack):
         if self._replays and self.source.is_one_shot():
             spool: Spool[list[Key]] = Spool()
             self.callback(spool.close)
-            self.source, self._replays = Source(_Repeatable(self.as_given(), spool)), False
+            self.source, self._replays = self.source.repeatable(spool), False
         return self.as_given()
 
+    def token_lists(self) -> Sentences:
+        self.as_tokens()
+        return self.source.token_lists()
+
     def as_given(self) -> Sentences:
-        return cast(
-            Sentences, self.source if self.source.sentences is None else self.source.sentences
-        )
+        is_given = self.source.sentences is not None and not isinstance(self.source, Tagged)
+        return cast(Sentences, self.source.sentences if is_given else self.source)
 
     def refresh(self, new_rows: bool) -> None:
         """Drop cached ids that a callback may have outdated, by changing the corpus or the rows."""
@@ -153,20 +149,3 @@ class Corpus(ExitStack):
         self._spool, self._stamp = Spool(), self.source.stamp()
         self.callback(self._spool.close)
         return self._spool.record(runs)
-
-
-class _Repeatable:
-    """Sentences that may be readable only once, with a copy for later passes."""
-
-    def __init__(self, sentences: Sentences, spool: Spool[list[Key]]) -> None:
-        self._sentences = sentences
-        self._spool = spool
-        self._copied = False
-
-    def __iter__(self) -> Iterator[Iterable[Key]]:
-        if self._copied:
-            return _rewound(self._sentences) or iter(self._spool)
-        self._copied = True
-        for _ in self._spool.record(map(present_tokens, self._sentences)):
-            pass
-        return iter(self._spool)

@@ -26,6 +26,11 @@ def adding_to(index: dict[Key, int]) -> Convert:
     return lambda tokens: number_in(index, tokens)
 
 
+def as_objects(tokens: list[Key]) -> Array:
+    """Each token itself."""
+    return np.fromiter(tokens, object, len(tokens))
+
+
 class Lexicons(threading.local):
     """A lexicon for each thread, replaced when it is full. Together they hold MOST_TOKENS."""
 

@@ -3,15 +3,15 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fastw2v._checks import whole_number
 from fastw2v._corpus._tokens import Lexicon
-from fastw2v._corpus.batches import Encoded
-from fastw2v._corpus.lexicons import Convert, Lexicons, resolve
+from fastw2v._corpus.batches import Encoded, token_lists
+from fastw2v._corpus.lexicons import Convert, Lexicons, as_objects, resolve
 from fastw2v._files import text as text_files
 from fastw2v._files.locations import Member, local_path, name_of, within
 from fastw2v._threads import Crew
@@ -28,6 +28,7 @@ class TextReader:
     """Yields the sentences of some files as lists of words, or as runs of ids for training."""
 
     _ends_at_lines = True
+    _keeps_lines = False  # as one sentence each, however empty or long
     limit: int | None = None
     encoding = "utf-8"
     member: str | None = None
@@ -40,31 +41,15 @@ class TextReader:
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[list[str]]:
-        for words, ends, _ in self._runs(lambda words: np.array(words, object), 1):
-            tokens = words.tolist()
-            yield from (tokens[start:end] for start, end in pairwise([0, *ends.tolist()]))
+        return token_lists(self._runs(as_objects, 1))
 
     def _runs(self, convert: Convert, workers: int) -> Iterator[Encoded]:
         longest = whole_number("max_sentence_length", self.max_sentence_length, 1)
-        lexicons = Lexicons(threads := min(workers, MAX_SPLITTERS))
-
-        def split(text: str) -> tuple[Lexicon, list[str], Array, Array]:
-            lexicon = lexicons.own()
-            return lexicon, *lexicon.split(text)
-
-        blocks = _joined(chain.from_iterable(map(self._blocks, self._files())))
-        held = convert([])
-        with Crew(threads) as crew:
-            results = crew.stream(split, blocks, 1) if workers > 1 else map(split, blocks)
-            for lexicon, new, ids, line_ends in results:
-                line_ends = line_ends if self._ends_at_lines else line_ends[:0]
-                tokens = np.concatenate([held, resolve(lexicon, convert, new, ids)])
-                ends = _sentence_ends(line_ends + len(held), len(tokens), longest)
-                whole = ends[-1] if len(ends) else 0
-                yield Encoded(tokens[:whole], ends)
-                held = tokens[whole:]
-        if len(held):
-            yield Encoded(held, np.array([len(held)], np.int64))
+        blocks = chain.from_iterable(map(self._blocks, self._files()))
+        runs = split_lines(blocks, convert, workers)
+        if not self._ends_at_lines:
+            runs = (run._replace(ends=run.ends[:0]) for run in runs)
+        return whole_sentences(runs, None if self._keeps_lines else longest)
 
     def _blocks(self, file: Any) -> Iterator[str]:
         """The file's first `limit` lines, in blocks that end in whitespace; the last, a line."""
@@ -72,12 +57,12 @@ class TextReader:
         if hasattr(stream, "seekable") and stream.seekable():
             stream.seek(0)
         lines_left = None if self.limit is None else whole_number("limit", self.limit, 0)
-        word = ""
+        word, last = "", "\n"
         for block in text_files.text_blocks(file, self.encoding):
-            text = word + block
+            text, last = word + block, block[-1]
             if lines_left is not None:
                 if text.count("\n") >= lines_left:
-                    yield "\n".join(text.split("\n", lines_left)[:lines_left]) + "\n"
+                    yield "".join(f"{line}\n" for line in text.split("\n", lines_left)[:lines_left])
                     return
                 lines_left -= text.count("\n")
             word = "" if text[-1].isspace() else text[-LONGEST_TOKEN:].rsplit(None, 1)[-1]
@@ -88,14 +73,45 @@ class TextReader:
                 )
             if len(word) < len(text):
                 yield text[: len(text) - len(word)]
-        yield word + "\n"
+        if last != "\n":
+            yield word + "\n"
+
+
+def split_lines(blocks: Iterable[str], convert: Convert, workers: int) -> Iterator[Encoded]:
+    """Each block's words and line ends. A block ends in whitespace, but perhaps within a line."""
+    lexicons = Lexicons(threads := min(workers, MAX_SPLITTERS))
+
+    def split(text: str) -> tuple[Lexicon, list[str], Array, Array]:
+        lexicon = lexicons.own()
+        return lexicon, *lexicon.split(text)
+
+    with Crew(threads) as crew:
+        texts = _joined(blocks)
+        for lexicon, new, ids, ends in (
+            crew.stream(split, texts, 1) if threads > 1 else map(split, texts)
+        ):
+            yield Encoded(resolve(lexicon, convert, new, ids), ends)
+
+
+def whole_sentences(lines: Iterable[Encoded], longest: int | None) -> Iterator[Encoded]:
+    """Carry unfinished lines on. With `longest`, also drop empty lines and cut long ones."""
+    held: Array = np.empty(0)
+    for tokens, ends, _ in lines:
+        if len(held):
+            tokens, ends = np.concatenate([held, tokens]), ends + len(held)
+        ends = _sentence_ends(ends, len(tokens), longest) if longest else ends
+        whole = ends[-1] if len(ends) else 0
+        yield Encoded(tokens[:whole], ends)
+        held = tokens[whole:]
+    if len(held):
+        yield Encoded(held, np.array([len(held)], np.int64))
 
 
 def _joined(blocks: Iterable[str]) -> Iterator[str]:
     """Join small blocks, such as those of many small files."""
     parts: list[str] = []
     size = 0
-    for block in blocks:
+    for block in filter(None, blocks):
         parts.append(block)
         if (size := size + len(block)) >= text_files.BLOCK // 16:
             yield "".join(parts)

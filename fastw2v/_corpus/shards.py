@@ -79,4 +79,9 @@ class TextFiles(TextReader):
         runs = super()._runs(convert, workers)
         if self._cuts or self.size == 1:
             return runs
-        return islice(batches(runs, DEALT, DEALT), self.rank, None, self.size)
+        return dealt(runs, self.rank, self.size)
+
+
+def dealt(runs: Iterable[Encoded], rank: int, size: int) -> Iterator[Encoded]:
+    """One process's turns at runs that all of them read."""
+    return islice(batches(runs, lambda _: DEALT), rank, None, size)

@@ -3,28 +3,61 @@
 An instance of `Source` is taken as it is wherever a corpus is, so a new kind is one subclass.
 """
 
+import inspect
 from collections.abc import Callable, Iterator
+from copy import copy
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fastw2v._corpus._tokens import holds_integers
-from fastw2v._corpus.batches import Encoded
-from fastw2v._corpus.lexicons import Convert, Lexicons, resolve
+from fastw2v._corpus.batches import Encoded, token_lists
+from fastw2v._corpus.coded import encoded_lists
+from fastw2v._corpus.lexicons import Convert, Lexicons, as_objects, resolve
 from fastw2v._corpus.readers import TextReader
-from fastw2v._corpus.shards import TextFiles
+from fastw2v._corpus.shards import TextFiles, dealt
+from fastw2v._corpus.spool import Spool
 from fastw2v._files.locations import can_be_read_again, version_of
-from fastw2v._inputs import check_corpus, log_missing
+from fastw2v._inputs import as_sentence, check_corpus, log_missing, present_tokens
 from fastw2v._types import Key
 
 RUN = 1 << 16  # tokens encoded at a time
+
+
+def rewound(sentences: Any) -> Iterator[Any] | None:
+    """A new pass over an iterator that starts again by itself; None for any other corpus."""
+    if inspect.isfunction(getattr(type(sentences), "__next__", None)):  # built-in ones never do
+        remaining = chain(sentences)
+        for first in remaining:
+            return chain([first], remaining)
+    return None
+
+
+class Repeatable:
+    """Sentences that may be readable only once, with a copy for later passes."""
+
+    def __init__(
+        self, sentences: Any, spool: Spool[Any], copy: Callable[[Any], Any] = present_tokens
+    ) -> None:
+        self._sentences, self._copy = sentences, copy
+        self._spool = spool
+        self._copied = False
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._copied:
+            return rewound(self._sentences) or iter(self._spool)
+        self._copied = True
+        for _ in self._spool.record(map(self._copy, self._sentences)):
+            pass
+        return iter(self._spool)
 
 
 class Source:
     """Any iterable of sentences. It is walked on each pass, since it may shuffle or draw walks."""
 
     sentences: Any = None
+    holds_pairs = False  # each sentence is an input and the word that it predicts
 
     def __init__(self, sentences: Any) -> None:
         self.sentences = sentences
@@ -44,6 +77,21 @@ class Source:
             if not len(ends):
                 return log_missing(missing)
             yield Encoded(resolve(lexicon, convert, new, ids), ends)
+
+    def token_lists(self) -> Iterator[Any]:
+        """Each sentence's tokens alone."""
+        return iter(self)
+
+    def tokens_in(self, sentence: Any) -> Any:
+        return as_sentence(sentence)
+
+    def by_row(self) -> "Source":
+        """The same with one sentence for each line or row, however empty or long it is."""
+        return self
+
+    def repeatable(self, spool: Spool[Any]) -> "Source":
+        """The same, keeping a copy of the first pass for later ones."""
+        return Source(Repeatable(self if self.sentences is None else self.sentences, spool))
 
     def is_one_shot(self) -> bool:
         """Whether a pass may use the sentences up."""
@@ -87,6 +135,32 @@ class IdMatrix(Source):
         return True
 
 
+class Coded(Source):
+    """Sentences of places in a list of keys."""
+
+    def __init__(self, keys: list[Key], coded: Encoded, sentences: Any = None) -> None:
+        self._keys, self._coded, self.sentences = keys, coded, sentences
+
+    def __iter__(self) -> Iterator[list[Key]]:
+        return token_lists(self.runs(as_objects))
+
+    def __len__(self) -> int:
+        return len(self._coded.ends)
+
+    def runs(self, convert: Convert, workers: int = 1) -> Iterator[Encoded]:
+        values = convert(self._keys)
+        return (run._replace(ids=values.take(run.ids)) for run in self._coded.in_runs(RUN))
+
+    def is_replayable(self) -> bool:
+        return True
+
+    def stamp(self) -> object:
+        return "fixed" if self.sentences is None else None
+
+    def total(self) -> int:
+        return len(self)
+
+
 class Text(Source):
     """The files of one of our own readers, split by several threads."""
 
@@ -94,6 +168,12 @@ class Text(Source):
 
     def runs(self, convert: Convert, workers: int = 1) -> Iterator[Encoded]:
         return self.sentences._runs(convert, workers)
+
+    def by_row(self) -> Source:
+        if not isinstance(self.sentences, TextFiles):  # a reader means the sentences that it yields
+            return self
+        (reader := copy(self.sentences))._keeps_lines = True
+        return Text(reader)
 
     def is_one_shot(self) -> bool:
         return not all(map(can_be_read_again, self.files()))
@@ -105,14 +185,10 @@ class Text(Source):
         return repr(vars(self.sentences)), list(map(version_of, self.files()))
 
 
-class Transformed(Source):
-    """A corpus whose sentences pass through a function that has no chance in it."""
+class Derived(Source):
+    """Sentences that follow from another source's, with no chance in them."""
 
-    def __init__(self, function: Callable[[Any], list[Key]], corpus: Any) -> None:
-        self.function, self.corpus, self.inner = function, corpus, as_source(corpus)
-
-    def __iter__(self) -> Iterator[list[Key]]:
-        return map(self.function, self.corpus)
+    inner: Source
 
     def is_one_shot(self) -> bool:
         return self.inner.is_one_shot()
@@ -128,6 +204,36 @@ class Transformed(Source):
 
     def total(self) -> int | None:
         return self.inner.total()
+
+
+class Dealt(Derived):
+    """One process's turns at a source that all of them read."""
+
+    def __init__(self, inner: Source, rank: int, size: int) -> None:
+        self.inner, self.rank, self.size = inner, rank, size
+
+    def __iter__(self) -> Iterator[list[Key]]:
+        return token_lists(self.runs(as_objects))
+
+    def runs(self, convert: Convert, workers: int = 1) -> Iterator[Encoded]:
+        return dealt(self.inner.runs(convert, workers), self.rank, self.size)
+
+    def shards(self) -> int:
+        return self.size
+
+
+class Transformed(Derived):
+    """A corpus whose sentences pass through a function."""
+
+    def __init__(self, function: Callable[[Any], list[Key]], corpus: Any) -> None:
+        self.function, self.corpus, self.inner = function, corpus, as_source(corpus)
+
+    def __iter__(self) -> Iterator[list[Key]]:
+        return map(self.function, self.corpus)
+
+    def by_row(self) -> Source:
+        rows = self.inner.by_row()
+        return self if rows is self.inner else Transformed(self.function, rows)
 
     def __len__(self) -> int:
         return len(self.corpus)
@@ -145,4 +251,8 @@ def as_source(sentences: Any) -> Source:
         return Text(sentences)
     if type(sentences) is np.ndarray and holds_integers(sentences, 2):
         return IdMatrix(sentences)
-    return Source(check_corpus(sentences))
+    if coded := encoded_lists(check_corpus(sentences)):
+        return Coded(*coded, sentences)
+    if type(sentences).__module__.startswith("pandas") and hasattr(sentences, "to_numpy"):
+        return Source(sentences.to_numpy())  # whose ids can be replayed
+    return Source(sentences)
