@@ -1,4 +1,4 @@
-"""Word2Vec and FastText in one process: batches go to threads that share the weights."""
+"""Training in one process: batches go to threads that share the weights."""
 
 import logging
 import math
@@ -6,11 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Any
 
-from fastw2v._corpus.batches import LARGEST_BATCH, batches, raw_batches
+from fastw2v._corpus.batches import batches, growing, raw_batches
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH
 from fastw2v._threads import Crew
 from fastw2v._training.call import Backend, Call, Outcome
-from fastw2v._training.engine import Job, JobState, choose_tree, crew_for, train_encoded
+from fastw2v._training.engine import (
+    Job,
+    JobState,
+    choose_tree,
+    crew_for,
+    train_encoded,
+    with_tag_rows,
+)
 from fastw2v._training.plan import make_plan
 from fastw2v._weights.facebook import TREE_IN_DOUBT
 
@@ -35,8 +42,11 @@ class Threads(Backend):
             1 if call.exact_loss else min(schedule.tokens / FEWEST_MEASURED, SPARSEST_MEASURING)
         )
         power_of_two = 2 ** int(math.log2(max(sparsest, 1)))
-        self.plan = make_plan(call.weights, max(schedule.alpha, schedule.min_alpha), power_of_two)
-        self.batch_sizes = self.plan.settings.batch_words, LARGEST_BATCH
+        rate, pairs = max(schedule.alpha, schedule.min_alpha), call.corpus.source.holds_pairs
+        if pairs and (call.job or call.weights.settings().concat):
+            raise ValueError("Pairs cannot train with concat=True, or through _do_train_job")
+        self.plan = make_plan(call.weights, rate, power_of_two, pairs=pairs)
+        self.batch_size = growing(self.plan.settings.batch_words)
         self.first_seed = 0
 
     def run_epoch(self, record: Callable[[Outcome], None]) -> None:
@@ -63,10 +73,12 @@ class Threads(Backend):
         return self.call.schedule.rate(self.call.epochs_done, self.sentences, self.tokens)
 
     def _batches(self) -> Iterator[Batch]:
-        corpus, wv = self.call.corpus, self.call.weights.model.wv
+        corpus, weights = self.call.corpus, self.call.weights
         if self.call.job:
-            return ((b, len(b), n) for b, n in raw_batches(corpus.as_tokens(), self.batch_sizes[0]))
-        encoded = batches(corpus.rows(wv.key_to_index), *self.batch_sizes)
+            raw = raw_batches(corpus.as_tokens(), self.batch_size(0), corpus.source.tokens_in)
+            return ((batch, len(batch), tokens) for batch, tokens in raw)
+        runs = with_tag_rows(weights, corpus.source, corpus.rows(weights.model.wv.key_to_index))
+        encoded = batches(runs, self.batch_size)
         return ((batch, len(batch.ends), len(batch.ids)) for batch in encoded)
 
     def _work(self, job: Job) -> Outcome:
