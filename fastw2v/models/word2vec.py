@@ -1,5 +1,6 @@
 """Word2vec (Mikolov et al., 2013): skip-gram and CBOW."""
 
+import inspect
 import logging
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -13,10 +14,11 @@ from fastw2v._inputs import check_corpus, token_list
 from fastw2v._training import engine
 from fastw2v._training.plan import noise_weights
 from fastw2v._training.trainer import Trainer
-from fastw2v._types import Array, Key, Location, Sentences, TrimRule
+from fastw2v._types import Array, Epochs, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.search import best_of
 from fastw2v._weights.inputs import WordInputs
 from fastw2v._weights.outputs import Outputs
+from fastw2v._weights.predictions import Predictor
 from fastw2v._weights.settings import Settings
 from fastw2v._weights.weights import Parts
 from fastw2v.models._model import STOCK_METHODS, Model
@@ -145,7 +147,7 @@ class Word2Vec(Model):
         ns_exponent: float = 0.75,
         cbow_mean: int = 1,
         hashfxn: Callable[[Any], int] = hash,
-        epochs: int = 5,
+        epochs: Epochs = 5,
         null_word: int = 0,
         trim_rule: TrimRule | None = None,
         sorted_vocab: int = 1,
@@ -158,6 +160,8 @@ class Word2Vec(Model):
         *,
         encoding: str = "utf-8",
         softmax: bool = False,
+        concat: bool = False,
+        deterministic: bool = False,
         progress: bool | None = None,
         checkpoint: Location | None = None,
         resume: bool = False,
@@ -176,6 +180,7 @@ class Word2Vec(Model):
         self.compute_loss, self.encoding = compute_loss, encoding
         self.hashfxn, self.comment = hashfxn, comment
         self.softmax, self.comm, self.progress = softmax, comm, progress
+        self.concat, self.deterministic = concat, deterministic
         self._create(sentences, corpus_file, trim_rule, callbacks, checkpoint, resume)
 
     def score(
@@ -194,6 +199,8 @@ class Word2Vec(Model):
         weights = getattr(self, "syn1neg" if self.softmax else "syn1", None)
         if not ((self.hs or self.softmax) and len(self.wv)) or weights is None:
             raise RuntimeError("score needs a vocabulary that was built with hs=1 or softmax=True")
+        if self._parts.tagged:
+            raise NotImplementedError("score is for Word2Vec and FastText")
         if total_sentences != ALL_SENTENCES:
             sentences = islice(
                 check_corpus(sentences), whole_number("total_sentences", total_sentences, 0)
@@ -205,21 +212,96 @@ class Word2Vec(Model):
         self, context_words_list: Iterable[Key], topn: int = 10
     ) -> list[tuple[Key, np.float32]] | None:
         """The likeliest centre words and their probabilities; None if no context word is known."""
-        if not (self.negative or self.softmax) or getattr(self, "syn1neg", None) is None:
-            raise RuntimeError("predict_output_word needs the output weights of negative sampling")
+        predictor = Predictor(self._weights, "predict_output_word")
         known = [word for word in token_list(context_words_list, "the context") if word in self.wv]
         if not known:
             logger.warning("none of the context words is known")
             return None
-        self._weights.follow()
-        if len(self.syn1neg) != len(self.wv):
-            raise ValueError(f"syn1neg has {len(self.syn1neg)} rows for {len(self.wv)} words")
-        context = self.wv[known]
-        scores = self.syn1neg @ (context.mean(0) if self.cbow_mean else context.sum(0))
-        chances = np.exp(scores - scores.max(), dtype=np.float32)
-        chances /= chances.sum()
+        chances = predictor.chances(known)
         best = best_of(chances, topn) if topn > 0 else []
         return [(self.wv.index_to_key[row], chances[row]) for row, _ in best]
+
+    def recommend(
+        self,
+        sessions: Sentences,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude_seen: bool = True,
+        *,
+        last: int | None = None,
+    ) -> tuple[Array, Array]:
+        """The items that the model most expects after each of many sessions.
+
+        An item's score is the dot product of its output weights with the session's input, which is
+        the mean vector of its latest items. Unknown items are skipped.
+
+        Parameters
+        ----------
+        sessions : Sessions, or any other corpus
+            Each session lists its items from the earliest to the latest.
+        topn : int
+            How many items each session gets.
+        among : list of keys or boolean mask, optional
+            Recommend only these, such as the items in stock. Unknown keys are skipped. A mask has
+            an entry for each key of `wv`.
+        exclude_seen : bool
+            Never recommend an item that is in the session.
+        last : int, optional
+            How many of the latest known items make the input. The default is the model's window.
+
+        Returns
+        -------
+        items : ndarray of objects
+            A row of `topn` keys for each session, best first. A place that cannot be filled is
+            None, as is the whole row of a session with no known item.
+        scores : ndarray of float32
+            Their scores, and NaN in those places.
+
+        Examples
+        --------
+        >>> items, scores = model.recommend([["king", "queen"], ["unheard-of"]], topn=2)
+        >>> items[1].tolist()
+        [None, None]
+        """
+        predictor = Predictor(self._weights, "recommend")
+        return predictor.recommend(sessions, topn, among, exclude_seen, last)
+
+    def evaluate_next_item(
+        self,
+        sessions: Sentences,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude_seen: bool = True,
+        *,
+        last: int | None = None,
+    ) -> dict[str, dict[str, float]]:
+        """Hide each session's last item, and measure how well `recommend` finds it.
+
+        Every session of two or more items counts, even if the model does not know them. So models
+        with different vocabularies can be compared.
+
+        Parameters
+        ----------
+        sessions : Sessions, or any other corpus
+            Sessions that the model was not trained on.
+        topn, among, exclude_seen, last
+            As in `recommend`.
+
+        Returns
+        -------
+        dict
+            Under "model" and under "popular", which always offers the most frequent items, a dict
+            of "hit_rate", "ndcg", "mrr" and "coverage". Coverage is the share of the vocabulary
+            that was offered at all.
+
+        Examples
+        --------
+        >>> scores = model.evaluate_next_item([["king", "queen"], ["paris", "rome"]], topn=5)
+        >>> sorted(scores["popular"])
+        ['coverage', 'hit_rate', 'mrr', 'ndcg']
+        """
+        predictor = Predictor(self._weights, "evaluate_next_item")
+        return predictor.evaluate(sessions, topn, among, exclude_seen, last)
 
     def _do_train_job(self, sentences: Sentences, alpha: float, inits: Any) -> tuple[int, int]:
         """Train on some sentences at one rate, and return the tokens kept and read.
@@ -258,10 +340,10 @@ class Word2Vec(Model):
     ) -> dict[str, int]:
         """Bytes for each part of a model with this many words, and their "total"."""
         words = vocab_size or len(self.wv)
-        matrix = words * self.vector_size * 4
+        matrix, outputs = words * self.vector_size * 4, words * self.layer1_size * 4
         report = dict(report or {}, vocab=words * (500 if self.hs else 200), vectors=matrix)
         report |= {
-            name: matrix for name, on in [("syn1", self.hs), ("syn1neg", self.negative)] if on
+            name: outputs for name, on in [("syn1", self.hs), ("syn1neg", self.negative)] if on
         }
         return report | {"total": sum(report.values())}
 
@@ -282,3 +364,9 @@ class Word2Vec(Model):
 
 
 STOCK_METHODS.append(Word2Vec._do_train_job)
+OF_WORD2VEC = inspect.signature(Word2Vec).parameters.keys() - {"unknown"}
+
+
+def shared_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a subclass's constructor that it hands on."""
+    return {name: value for name, value in arguments.items() if name in OF_WORD2VEC}
