@@ -12,6 +12,7 @@ from fastw2v._inputs import as_sentence, key_list, log_missing, present_tokens
 from fastw2v._types import Array, Key, Sentences, TrimRule
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
+NULL_WORD = "\0"
 
 
 def keep_vocab_item(
@@ -45,6 +46,9 @@ class Counts(NamedTuple):
         # Rounding up keeps a word with a fractional weight from becoming one that never occurs.
         return cls(list(raw), np.ceil(counts).astype(np.int64))
 
+    def where(self, kept: Array) -> "Counts":
+        return Counts(list(compress(self.keys, kept.tolist())), self.counts[kept])
+
     def items(self) -> Iterator[tuple[Key, int]]:
         return zip(self.keys, self.counts.tolist(), strict=True)
 
@@ -77,15 +81,14 @@ def count_capped(
 
 def select(
     raw: Counts, min_count: int, most: int | None, trim_rule: TrimRule | None
-) -> tuple[Counts, int]:
-    """The words that reach `min_count`, and that count, raised to leave at most `most`."""
+) -> tuple[Array, int]:
+    """A mask of the words that reach `min_count`, and that count, raised to leave only `most`."""
     if most is not None and most < len(raw.keys):
         min_count = max(min_count, int(-np.partition(-raw.counts, most)[most]) + 1)
     if trim_rule is None:
-        kept = (raw.counts >= min_count).tolist()
-    else:
-        kept = [keep_vocab_item(word, count, min_count, trim_rule) for word, count in raw.items()]
-    return Counts(list(compress(raw.keys, kept)), raw.counts[np.array(kept, bool)]), min_count
+        return raw.counts >= min_count, min_count
+    kept = [keep_vocab_item(word, count, min_count, trim_rule) for word, count in raw.items()]
+    return np.array(kept, bool), min_count
 
 
 def by_falling_count(counts: Array) -> Array:
@@ -95,8 +98,8 @@ def by_falling_count(counts: Array) -> Array:
 
 def in_rows(chosen: Counts, null_word: int, sort: int) -> Counts:
     keys, counts = chosen
-    if null_word and "\0" not in keys:
-        keys, counts = [*keys, "\0"], np.append(counts, 1)
+    if null_word and NULL_WORD not in keys:
+        keys, counts = [*keys, NULL_WORD], np.append(counts, 1)
     if sort:
         order = by_falling_count(counts)
         keys, counts = np.fromiter(keys, object, len(keys))[order].tolist(), counts[order]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastw2v._corpus import vocabulary
+from fastw2v._corpus.tagged import Census
 from fastw2v._types import Array, Key
 from fastw2v._vectors import locks
 from fastw2v._vectors.alignment import Alignment
@@ -21,6 +22,9 @@ from fastw2v._weights.memo import Memo
 from fastw2v._weights.outputs import Outputs, word_counts
 from fastw2v._weights.settings import Basics
 from fastw2v._weights.state import ModelState
+from fastw2v._weights.tags import Tags
+
+PRIOR_TOKENS = 1000
 
 
 class Parts(NamedTuple):
@@ -30,6 +34,8 @@ class Parts(NamedTuple):
     settings: type[Basics]
     inputs: type[WordInputs]
     outputs: type[Outputs]
+    usual_epochs: int = 5
+    tagged: bool = False  # whether its sentences are documents, whose tags have rows in `dv`
 
 
 class Tracking:
@@ -38,12 +44,16 @@ class Tracking:
     def __init__(self) -> None:
         self.alignment: Alignment | None = None  # the keys that the outputs last belonged to
         self.memo, self.lock = Memo(), RLock()
+        self.census: Census | None = None  # the tags of the latest scan, until they get rows
+        self.recent: Array | None = None  # each word's count in the corpus of a running `update`
+        self.inference: Any = None  # the plan that the latest inference used
 
 
 class Weights:
     def __init__(self, model: ModelState, parts: Parts, tracking: Tracking) -> None:
         self.model, self.parts, self.tracking = model, parts, tracking
-        self.outputs = parts.outputs(model, tracking.memo)
+        self.outputs = parts.outputs(model, parts.settings, tracking.memo)
+        self.tags = Tags(model) if parts.tagged else None
 
     @property
     def inputs(self) -> WordInputs:
@@ -56,6 +66,8 @@ class Weights:
     def fingerprint(self) -> dict[str, Any]:
         """What two runs must have in common to be parts of one training."""
         found = {k: v for k, v in vars(self.settings()).items() if k not in ("workers", "memory")}
+        if found.get("deterministic"):
+            found["workers"] = self.settings().workers
         found |= {name: getattr(self.model.wv, name) for name in self.parts.inputs.settings}
         return {"model": self.parts.name} | found
 
@@ -63,6 +75,7 @@ class Weights:
     def in_step(self) -> Iterator[None]:
         """A block in which each row belongs to its word, and that no other thread is in."""
         with self.tracking.lock:
+            self.tracking.inference = None
             self.follow()
             yield
             self.follow()
@@ -83,8 +96,10 @@ class Weights:
     def all_or_nothing(self) -> Iterator[None]:
         """Undo the block if it fails. It must replace arrays and lists, and never edit them."""
         with self.in_step():
-            saved = [(o, dict(vars(o))) for o in (self.model, self.model.wv, self.tracking)]
-            self.model.wv.expandos = dict(self.model.wv.expandos)
+            stores = [self.model.wv, *([self.tags.dv] if self.tags else [])]
+            saved = [(owner, dict(vars(owner))) for owner in (self.model, self.tracking, *stores)]
+            for store in stores:
+                store.expandos = dict(store.expandos)
             try:
                 yield
             except BaseException:
@@ -98,6 +113,24 @@ class Weights:
     def counts(self) -> Array:
         self.follow()
         return word_counts(self.model)
+
+    def noise_counts(self) -> Array:
+        """An update draws noise as its own corpus has words.
+
+        Or words that are absent today would only ever be pushed away, and so be forgotten. A tiny
+        corpus says too little, so the model's counts weigh in too.
+        """
+        counts, recent = self.counts(), self.tracking.recent
+        if recent is None or len(recent) != len(counts):
+            return counts
+        mixed: Array = recent + counts * (PRIOR_TOKENS / max(counts.sum(), 1))
+        return mixed
+
+    def null_row(self) -> int:
+        row: int = self.model.wv.key_to_index.get(vocabulary.NULL_WORD, -1)
+        if not 0 <= row < len(self.model.wv):
+            raise ValueError("a concatenated input needs the key '\\0', which build_vocab adds")
+        return row
 
     def set_words(self, keys: list[Key], counts: Array, sample: float | None = None) -> None:
         wv = self.model.wv
@@ -141,12 +174,26 @@ class Weights:
                 raise RuntimeError(
                     "there are no weights to update; call build_vocab without update"
                 )
-            model.wv.vector_size = model.layer1_size = size
+            model.wv.vector_size, model.layer1_size = size, self.settings().layer_size
         with self.in_step():
             model.wv.resize_vectors(seed)
             for name in self.outputs.names if afresh else ():
                 vars(model).pop(name, None)
             self.outputs.fit()
+
+    def start_as_rare_words(self, first: int) -> None:
+        """Move the new words, from row `first` on, to the middle of the rarer known ones.
+
+        Most scores of a trained model are well below zero. So outputs that were still near zero
+        would come before all others in every recommendation.
+        """
+        counts = self.counts()[:first]
+        rare = np.flatnonzero(counts <= np.median(counts))
+        rare = rare[:: len(rare) // 10_000 + 1]
+        if (outputs := getattr(self.model, "syn1neg", None)) is not None and first < len(outputs):
+            outputs[first:] = outputs[rare].mean(0)
+            if self.parts.inputs is WordInputs:  # n-grams give a new word a better start
+                self.model.wv.vectors[first:] += self.model.wv.vectors[rare].mean(0)
 
     def start_from(self, wv: VectorStore, other: "Weights | None", freeze: bool) -> None:
         """Take copies of pretrained vectors, and of any outputs that their model has."""
@@ -175,3 +222,5 @@ class Weights:
         """Bring `wv` up to date with training, before a user sees it."""
         with self.tracking.lock:
             self.inputs.publish()
+            if self.tags:
+                self.tags.dv.norms = None

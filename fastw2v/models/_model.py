@@ -3,20 +3,22 @@
 import logging
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 
 from fastw2v._checks import RENAMED_ARGUMENTS, ClassOnly, given, refuse_arguments
-from fastw2v._corpus import vocabulary
+from fastw2v._corpus import carried, vocabulary
 from fastw2v._formats.gensim_models import FASTTEXT_VECTORS, VECTORS
 from fastw2v._formats.native import SaveLoad, rebuild
 from fastw2v._training.run import make_schedule
 from fastw2v._training.trainer import Trainer
-from fastw2v._types import Key, Location, Sentences, TrimRule
+from fastw2v._types import Epochs, Key, Location, Sentences, TrimRule
 from fastw2v._vectors import locks
 from fastw2v._vectors.plots import plot_losses
+from fastw2v._vectors.summary import describe, summary_table
 from fastw2v._weights.facebook import TREE_IN_DOUBT
 from fastw2v._weights.state import ModelState
 from fastw2v._weights.weights import Parts, Tracking, Weights
@@ -30,7 +32,7 @@ OF_THIS_PROCESS = ("comm", "progress")  # and so not saved
 # These are handed the corpus, so an override of one of them needs real sentences.
 CORPUS_METHODS = ("build_vocab", "scan_vocab", "train", "_do_train_job")
 # The settings that give a model's output weights their meaning.
-TASK = ("sg", "cbow_mean", "window", "ns_exponent", "x_max")
+TASK = ("sg", "cbow_mean", "window", "ns_exponent", "x_max", "concat")
 LOSSES = ("hs", "negative", "softmax")
 
 
@@ -60,6 +62,9 @@ class Model(ModelState):
         shape = f"vocab={len(self.wv)}, vector_size={self.wv.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{shape}>"
 
+    def _repr_html_(self) -> str:
+        return summary_table(self, describe(self))
+
     def __getitem__(self, key: Key) -> NoReturn:
         raise TypeError(f"a model cannot be indexed or iterated; use model.wv[{key!r}]")
 
@@ -79,8 +84,9 @@ class Model(ModelState):
     ) -> None:
         """The rest of a constructor, once the settings are attributes."""
         self.random = np.random.RandomState(Trainer(self._weights).seed())
-        self.vector_size = self.layer1_size = self._weights.settings().vector_size
-        self.raw_vocab, self.loss_history = None, []
+        settings = self._weights.settings()
+        self.vector_size, self.layer1_size = settings.vector_size, settings.layer_size
+        self.raw_vocab, self.loss_history, self.carried_counts = None, [], carried.NOTHING
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.total_train_time = self.running_training_loss = 0.0
         self.min_alpha_yet_reached = self.alpha
@@ -89,7 +95,8 @@ class Model(ModelState):
             self.wv = KeyedVectors(self.vector_size)
         locks.free(self.wv)
         if sentences is not None or corpus_file is not None:
-            self._build_and_train(sentences, corpus_file, trim_rule, callbacks, checkpoint, resume)
+            build = partial(self.build_vocab, trim_rule=trim_rule)
+            self._build_and_train(sentences, corpus_file, build, callbacks, checkpoint, resume)
         elif checkpoint is not None or resume:
             raise TypeError("checkpoint= and resume= need a corpus; or give them to train")
         elif callbacks or trim_rule:
@@ -102,11 +109,10 @@ class Model(ModelState):
         self,
         sentences: Sentences | None,
         corpus_file: Location | None,
-        trim_rule: TrimRule | None,
+        build: Callable[..., None],
         callbacks: Iterable[Any],
-        checkpoint: Location | None,
-        resume: bool,
-        **build_options: Any,
+        checkpoint: Location | None = None,
+        resume: bool = False,
     ) -> None:
         trainer = Trainer(self._weights)
         with trainer.corpus(sentences, corpus_file, reused=True) as corpus:
@@ -115,7 +121,7 @@ class Model(ModelState):
             if any(map(self._override, CORPUS_METHODS)):
                 real = None if sentences is None else corpus.as_tokens()
                 source = {"corpus_iterable": real, "corpus_file": corpus_file}
-            self.build_vocab(**source, trim_rule=trim_rule, **build_options)
+            build(**source)
             self.train(
                 **source,
                 total_examples=self.corpus_count,
@@ -170,24 +176,75 @@ class Model(ModelState):
                     f"the pretrained vectors have {name}={value}, not {settings[name]}"
                 )
         other = pretrained._weights if isinstance(pretrained, Model) else None
+        if other and (other.tags or cls._parts.tagged):  # their outputs serve another task
+            other = None
         if other and other.outputs.names == cls._parts.outputs.names:
             inherited = TASK if settings.keys() & LOSSES else (*TASK, *LOSSES)
             defaults = given(**{name: getattr(pretrained, name, None) for name in inherited})
             if vars(pretrained).get(TREE_IN_DOUBT) and "negative" in defaults:
                 defaults["negative"] = 0  # a .bin file's own loss trains alone
+            if not defaults.get("concat") or cls._parts.inputs.settings:
+                defaults.pop("concat", None)  # which FastText does not take
             settings = defaults | settings
         model = cls(**settings)
-        model._weights.start_from(wv, other, freeze)
+        fits = other and other.settings().layer_size == model.layer1_size
+        model._weights.start_from(wv, other if fits else None, freeze)
 
         def keep_known(word: Key, count: int, min_count: int) -> int | None:
             if word in wv.key_to_index:
                 return vocabulary.RULE_KEEP
             return trim_rule(word, count, min_count) if trim_rule else vocabulary.RULE_DEFAULT
 
-        model._build_and_train(
-            sentences, corpus_file, keep_known, callbacks, checkpoint, resume, update=True
-        )
+        build = partial(model.build_vocab, trim_rule=keep_known, update=True)
+        model._build_and_train(sentences, corpus_file, build, callbacks, checkpoint, resume)
         return model
+
+    def update(
+        self,
+        sentences: Sentences | None = None,
+        corpus_file: Location | None = None,
+        *,
+        trim_rule: TrimRule | None = None,
+        callbacks: Iterable[Any] = (),
+    ) -> None:
+        """Add a new corpus's words to the vocabulary, and train on it with the model's settings.
+
+        A token is admitted once its count over all updates reaches `min_count`. The counts of up to
+        two million rarer tokens wait in `carried_counts`, which is saved with the model.
+
+        Parameters
+        ----------
+        sentences, corpus_file
+            The new data alone, as for the constructor.
+        trim_rule : callable, optional
+            See `build_vocab`. It judges only new words.
+        callbacks : iterable of CallbackAny2Vec
+
+        Examples
+        --------
+        >>> for day in range(5):
+        ...     model.update([["the", "duke", "rules"]])
+        >>> "duke" in model.wv
+        True
+        """
+
+        def grow(**source: Any) -> None:
+            with (trainer := Trainer(self._weights)).building({"update": True}):
+                self.corpus_total_words, self.corpus_count = self.scan_vocab(**source)
+                if not self.corpus_total_words:
+                    raise ValueError("the corpus is empty, so there is nothing to update from")
+                known = len(self.wv)
+                trainer.admit_words(trim_rule)
+                self.raw_vocab = defaultdict(int)
+                self.prepare_weights(update=True)
+                self._weights.start_as_rare_words(known)
+            self.min_alpha_yet_reached = self.alpha  # the rate is meant to start again
+
+        build = grow if len(self.wv) else partial(self.build_vocab, trim_rule=trim_rule)
+        try:
+            self._build_and_train(sentences, corpus_file, build, callbacks)
+        finally:
+            self._weights.tracking.recent = None
 
     # The vocabulary
 
@@ -325,6 +382,9 @@ class Model(ModelState):
             shape = [getattr(self.wv, name) for name in self._parts.inputs.settings]
             self.wv = (type(self.wv) if shape else KeyedVectors)(self.vector_size, *shape)
             self._weights.replace_words(keys, counts, self.sample or 0)
+            if (tags := self._weights.tags) and (theirs := other_model._weights.tags):
+                tags.copy_from(theirs.dv, Trainer(self._weights).seed())
+            self.carried_counts = other_model.carried_counts
             self.corpus_count = other_model.corpus_count
             self.corpus_total_words = other_model.corpus_total_words
             self.init_weights()
@@ -337,7 +397,7 @@ class Model(ModelState):
         corpus_file: Location | None = None,
         total_examples: int | None = None,
         total_words: int | None = None,
-        epochs: int | None = None,
+        epochs: Epochs | None = None,
         start_alpha: float | None = None,
         end_alpha: float | None = None,
         word_count: int = 0,
@@ -360,7 +420,7 @@ class Model(ModelState):
             Sentences of tokens, or the path or URL of a file with one sentence a line.
         total_examples, total_words : int
             The corpus's sentences or tokens, which pace the rate. `corpus_file` needs the latter.
-        epochs : int
+        epochs : int or "auto"
             Required. It replaces the model's `epochs`.
         start_alpha, end_alpha : float, optional
             They replace the model's `alpha` and `min_alpha`.
