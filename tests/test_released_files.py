@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 from support import small, train
 
-from fastw2v import FastText, GloVe, KeyedVectors, Phrases, Word2Vec
+from fastw2v import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Word2Vec
+from fastw2v.models import TaggedDocument
+from fastw2v.similarities import UsearchIndexer
 
 DATA = Path(__file__).parent / "data"
 SENTENCES = [["bank", "of", "词"], ["new", "york"]] * 3  # of all but the first file
@@ -89,3 +91,19 @@ def test_a_checkpoint_whose_corpus_has_missing_values_resumes(tmp_path):
     assert len(model.loss_history) == 3 and model.wv.index_to_key == [None, *WORDS]
     before = Word2Vec.load(DATA / "format-1-checkpoint-none.model").wv.vectors
     assert (model.wv.vectors != before).any(1).tolist() == [False] + [True] * 5
+
+
+def test_doc2vec():
+    model = Doc2Vec.load(DATA / "format-2-doc2vec.model")
+    assert (model.dv.index_to_key, model.dv.key_to_index) == ([0, 1, 2, "词"], {"词": 3})
+    assert str(model) == "Doc2Vec<dm/c,d2,n5,w1,mc2>" and len(model.carried_counts) == 1
+    for offset, array in enumerate([model.wv.vectors, model.dv.vectors, model.syn1neg]):
+        np.testing.assert_array_equal(array, ramp(array, offset))
+    assert [tag for tag, _ in model.dv.most_similar(0)] == [2, "词"]
+    model.update([TaggedDocument(["rare", "new"], ["词"])])
+    assert "rare" in model.wv and model.infer_vector(["new"]).shape == (2,)
+
+
+def test_an_index():
+    indexer = UsearchIndexer.load(DATA / "format-2-index.model")
+    assert indexer.search([[1, 0.1], [0.1, 1]], 2)[0].tolist() == [["a", "c"], ["b", "c"]]

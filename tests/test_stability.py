@@ -4,11 +4,12 @@ import functools
 
 import numpy as np
 import pytest
-from reference import errors_of
-from support import MODES, built, separation, small, train
+from reference import Reference, errors_of
+from support import DOCUMENT_MODES, MODES, built, separation, small, train
 
-from fastw2v import FastText, Word2Vec
+from fastw2v import Doc2Vec, FastText, Pairs, Word2Vec
 from fastw2v._training.plan import SETTLING, noise_weights
+from fastw2v.models import TaggedDocument
 
 PAIRS = 40_000  # that the reference trains for one case, at the most
 
@@ -167,3 +168,56 @@ def test_threads_learn_as_much_beside_a_dominant_token(workers):
 def test_many_noise_words_from_a_tiny_vocabulary(words, settings):
     sentences = np.random.default_rng(0).integers(words, size=(30, 40))
     assert norms(small(sentences, epochs=3, vector_size=16, **settings)).max() < 5
+
+
+def sequential_document_norms(model, documents, rng):
+    """Those of the float64 reference, one position at a time."""
+    chances = noise_weights(model.wv.expandos["count"], 0.75)
+    reference = Reference(model, rng.choice(len(model.wv), 10 * PAIRS, p=chances).tolist())
+    for done, (words, tags) in enumerate(documents):
+        ids, alpha = list(map(model.wv.get_index, words)), model.alpha * (1 - done / len(documents))
+        reference.train([ids], alpha, 1, [tags])
+    tables = reference.vectors[reference.first_tag :], np.vstack([*reference.outputs.values()])
+    return np.array(list(map(largest_norm, tables)))
+
+
+@functools.cache
+def document_case(mode, hs, kind):
+    rng = np.random.default_rng(0)
+    sentences = [
+        words for words in repetitive(kind, 2500, rng) if len(words) > 1 or rng.random() < 0.3
+    ]
+    documents = [TaggedDocument(words, [n % 3]) for n, words in enumerate(sentences)]
+    settings = {"cls": Doc2Vec, "hs": hs, "negative": 5 - 5 * hs, "window": 3, "batch_words": 100}
+    settings |= DOCUMENT_MODES[mode] | {"shrink_windows": False}
+    expected = sequential_document_norms(built(documents, **settings), documents, rng)
+    return documents, settings, expected
+
+
+@pytest.mark.parametrize("workers", [1, 3, 16])
+@pytest.mark.parametrize("kind", ["runs", "cycles", "dominant"])
+@pytest.mark.parametrize("hs", [0, 1])
+@pytest.mark.parametrize("mode", DOCUMENT_MODES)
+def test_a_tag_that_is_in_every_window(mode, hs, kind, workers):
+    documents, settings, expected = document_case(mode, hs, kind)
+    model = small(documents, workers=workers, **settings)
+    assert largest_norm(model.dv.vectors) < 2 * expected[0] and norms(model)[1] < 2 * expected[1]
+
+
+@pytest.mark.parametrize("workers", [2, 16])
+@pytest.mark.parametrize("kind", ["runs", "cycles", "dominant"])
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("cls", [Word2Vec, FastText])
+def test_replicas_keep_the_norms_of_one_worker(cls, mode, kind, workers):
+    sentences = repetitive(kind, SETTLING, np.random.default_rng(0))
+    settings = MODES[mode] | {"cls": cls, "batch_words": 100, "deterministic": True}
+    one, many = (norms(small(sentences, workers=count, **settings)) for count in (1, workers))
+    assert (many < 2 * one).all()
+
+
+@pytest.mark.parametrize("workers", [1, 16])
+def test_one_heavy_pair(workers):
+    inputs, outputs = np.random.default_rng(0).integers(500, size=(2, 20_000))
+    pairs = Pairs(inputs, outputs, [1e6] + [1] * 19_999)
+    one_by_one = small(list(pairs), sg=1, window=(1, 0), epochs=5)
+    assert (norms(small(pairs, workers=workers, epochs=5)) < 2 * norms(one_by_one)).all()

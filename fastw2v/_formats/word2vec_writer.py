@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import IO, NoReturn
+from contextlib import ExitStack
+from typing import IO, NamedTuple, NoReturn
 
 import numpy as np
 
+from fastw2v._checks import whole_number
+from fastw2v._files.writing import check_distinct, writing, writing_lines
 from fastw2v._formats._rows import format_rows
 from fastw2v._formats.word2vec_reader import LONGEST_KEY, ROWS_SAMPLED, ends_in_value
 from fastw2v._threads import Crew, helper_count
-from fastw2v._types import Array, Key
+from fastw2v._types import Array, File, Key
 
 BLOCK_VALUES = 1 << 16
 
@@ -63,3 +66,38 @@ def write_rows(
     with Crew(helper_count()) as crew:
         for data in map(block, starts) if binary else crew.stream(block, starts):
             stream.write(data)
+
+
+class Layout(NamedTuple):
+    """`save_word2vec_format` describes these."""
+
+    total_vec: int | None = None
+    write_header: bool = True
+    prefix: str = ""
+    append: bool = False
+
+
+def write_vectors(
+    file: File,
+    keys: list[Key],
+    matrix: Array,
+    order: Array,
+    binary: bool,
+    count_file: File | None,
+    counts: Array,
+    layout: Layout | None = None,
+) -> None:
+    """`order` gives each key's row in `matrix` and `counts`."""
+    total, header, prefix, append = layout or Layout()
+    spelt = encode_keys(keys, prefix, binary, header or append)
+    total = len(keys) if total is None else whole_number("total_vec", total, len(keys))
+    check_distinct([file, count_file])
+    with ExitStack() as files:
+        if count_file is not None:
+            values = (str(value).encode() for value in counts[order].tolist())
+            lines = (b"%b %b\n" % line for line in zip(spelt, values, strict=True))
+            files.enter_context(writing_lines(count_file, append)).write(b"".join(lines))
+        stream = files.enter_context((writing if binary else writing_lines)(file, append))
+        if header:
+            stream.write(b"%d %d\n" % (total, matrix.shape[1]))
+        write_rows(stream, spelt, matrix, order, binary)

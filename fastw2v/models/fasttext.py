@@ -1,18 +1,21 @@
 """FastText (Bojanowski et al., 2017): word2vec whose words are made of character n-grams."""
 
-import inspect
-from collections.abc import Callable, Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from typing import Any, NoReturn
 
-from fastw2v._checks import deprecated
+import numpy as np
+
+from fastw2v._checks import deprecated, refuse_arguments
+from fastw2v._corpus.batches import Encoded
+from fastw2v._corpus.lexicons import adding_to, as_objects
 from fastw2v._corpus.readers import MAX_WORDS_IN_BATCH
+from fastw2v._corpus.sources import as_source
 from fastw2v._corpus.subwords import Ngrams
 from fastw2v._files.locations import name_of, within
 from fastw2v._files.reading import watched_reading
 from fastw2v._formats.facebook import read_facebook, write_facebook
-from fastw2v._inputs import check_corpus, token_list
-from fastw2v._types import Array, File, Location, Sentences, TrimRule
+from fastw2v._types import Array, Epochs, File, Key, Location, Sentences, TrimRule
 from fastw2v._vectors.subwords import SubwordVectors
 from fastw2v._weights import facebook
 from fastw2v._weights.inputs import SubwordInputs
@@ -20,7 +23,7 @@ from fastw2v._weights.outputs import FastTextOutputs
 from fastw2v._weights.settings import Settings
 from fastw2v._weights.weights import Parts
 from fastw2v.models.keyedvectors import KeyedVectors
-from fastw2v.models.word2vec import FAST_VERSION, Word2Vec
+from fastw2v.models.word2vec import FAST_VERSION, Word2Vec, shared_arguments
 
 __all__ = [
     "FAST_VERSION",
@@ -31,8 +34,6 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
-
-OF_WORD2VEC = inspect.signature(Word2Vec).parameters
 
 
 class FastTextKeyedVectors(SubwordVectors, KeyedVectors):
@@ -62,13 +63,16 @@ class FastTextKeyedVectors(SubwordVectors, KeyedVectors):
             "words alone, or load_facebook_vectors for fastText's .bin file."
         )
 
-    def get_mean_vectors(
-        self, documents: Sentences, pre_normalize: bool = True, post_normalize: bool = False
-    ) -> Array:
-        """`get_mean_vector` for each document, as one matrix. Unknown words count too."""
-        listed = [token_list(d, "a document") for d in check_corpus(documents)]
-        words = self.vectors_for_all(chain.from_iterable(listed))
-        return words.get_mean_vectors(listed, pre_normalize, post_normalize)
+    def _bags(self, documents: Sentences) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """Unknown words count too."""
+        for run in as_source(documents).runs(as_objects):
+            index: dict[Key, int] = {}
+            columns = adding_to(index)(run.ids.tolist())
+            known = np.array([word in self for word in index], bool)
+            words = list(compress(index, known))
+            kept, ends, _ = Encoded(columns, run.ends).where(known[columns])
+            rows = np.array([self.get_index(word, -1) for word in words], np.int64)
+            yield (known.cumsum() - 1)[kept], np.append(0, ends), rows, self[words]
 
 
 class FastText(Word2Vec):
@@ -110,7 +114,7 @@ class FastText(Word2Vec):
         ns_exponent: float = 0.75,
         cbow_mean: int = 1,
         hashfxn: Callable[[Any], int] = hash,
-        epochs: int = 5,
+        epochs: Epochs = 5,
         null_word: int = 0,
         min_n: int = 3,
         max_n: int = 6,
@@ -121,15 +125,26 @@ class FastText(Word2Vec):
         callbacks: Iterable[Any] = (),
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
-        **keywords: Any,
+        *,
+        compute_loss: bool = False,
+        comment: Any = None,
+        encoding: str = "utf-8",
+        softmax: bool = False,
+        deterministic: bool = False,
+        progress: bool | None = None,
+        checkpoint: Location | None = None,
+        resume: bool = False,
+        comm: Any = None,
+        **unknown: NoReturn,
     ) -> None:
-        shared = {name: value for name, value in locals().items() if name in OF_WORD2VEC}
+        shared = shared_arguments(locals())
         if word_ngrams != 1:
             raise NotImplementedError(f"word_ngrams must be 1, not {word_ngrams!r}")
+        refuse_arguments("FastText", unknown)
         self.wv = FastTextKeyedVectors(vector_size, min_n, max_n, bucket)
         if self.wv.max_n < max(self.wv.min_n, 1):
             self.wv.bucket = 0
-        super().__init__(**shared, **keywords)
+        super().__init__(**shared)
 
     @classmethod
     def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":

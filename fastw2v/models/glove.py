@@ -7,7 +7,7 @@ from fastw2v._checks import refuse_arguments
 from fastw2v._progress import Progress
 from fastw2v._training.backends.glove import counter_for
 from fastw2v._training.trainer import Trainer
-from fastw2v._types import Array, Location, Sentences, TrimRule
+from fastw2v._types import Array, Epochs, Location, Sentences, TrimRule
 from fastw2v._weights.inputs import WordInputs
 from fastw2v._weights.outputs import GloVeOutputs
 from fastw2v._weights.settings import GloVeSettings
@@ -45,7 +45,7 @@ class GloVe(Model):
     """
 
     adagrad: Array
-    _parts = Parts("GloVe", GloVeSettings, WordInputs, GloVeOutputs)
+    _parts = Parts("GloVe", GloVeSettings, WordInputs, GloVeOutputs, usual_epochs=15)
     sample, sorted_vocab, null_word = 0, 1, 0
 
     def __init__(
@@ -58,7 +58,7 @@ class GloVe(Model):
         min_count: int = 5,
         *,
         x_max: float = 10,
-        epochs: int = 15,
+        epochs: Epochs = 15,
         workers: int = 3,
         seed: int | None = 1,
         memory: float = 2,
