@@ -2,7 +2,6 @@
 
 import functools
 import os
-import pickle
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -22,6 +21,10 @@ REPLACED = {
         *("Word2Vec", "KeyedVectors"),
         *("LineSentence", "PathLineSentences", "Text8Corpus"),
     ),
+    "models.doc2vec": (
+        *("Doc2Vec", "TaggedDocument", "TaggedLineDocument"),
+        *("Word2Vec", "KeyedVectors"),  # where pickles from under 0.2.0's patch have them
+    ),
     "models.fasttext": (
         *("FastText", "FastTextKeyedVectors"),
         *("load_facebook_model", "load_facebook_vectors", "save_facebook_model"),
@@ -34,7 +37,7 @@ NEED_THE_ORIGINALS = ("compress_fasttext",)
 MIRRORED = (
     *("", ".utils", ".matutils", ".scripts", ".scripts.glove2word2vec", ".models"),
     *(".models.basemodel", ".models.callbacks", ".models.keyedvectors", ".models.word2vec"),
-    *(".models.fasttext", ".models.phrases"),
+    *(".models.fasttext", ".models.doc2vec", ".models.phrases", ".downloader"),
 )
 
 
@@ -84,35 +87,10 @@ def _patch_installed() -> None:
     for name in NEED_THE_ORIGINALS:
         with suppress(ImportError):
             import_module(name)
-    # gensim's own modules keep their globals, so Doc2Vec keeps its base classes.
-    real = {f"gensim.{path}": import_module(f"gensim.{path}") for path in REPLACED}
+    # gensim's own modules keep their globals, so its other classes keep their bases.
+    real = {path: import_module(f"gensim.{path}") for path in REPLACED}
     for path, names in REPLACED.items():
         ours = vars(import_module(f"fastw2v.{path}"))
-        _publish(f"gensim.{path}", real[f"gensim.{path}"], **{name: ours[name] for name in names})
-
-    # Pickle finds a class by its module and name. This module still has the real ones, in any
-    # gensim 4, so what is saved under the patch also opens without it.
-    doc2vec, models = import_module("gensim.models.doc2vec"), import_module("gensim.models")
-    for name in ("Word2Vec", "KeyedVectors"):
-        theirs, our_class = getattr(doc2vec, name), getattr(import_module("fastw2v"), name)
-        theirs.__module__ = doc2vec.__name__
-        our_class.register(theirs)  # so that Doc2Vec's vectors still pass isinstance checks
-    for name in ("Word2Vec", "KeyedVectors", "FastText", "Phrases"):
-        setattr(models, name, getattr(import_module("fastw2v"), name))
-
-    class Unpickler(pickle.Unpickler):
-        """For gensim's own `load`, on files that name the real classes at their usual place."""
-
-        def find_class(self, module: str, name: str) -> Any:
-            if module in real and name in vars(real[module]):
-                return vars(real[module])[name]
-            return super().find_class(module, name)
-
-    utils = import_module("gensim.utils")
-
-    def unpickle(fname: str) -> Any:
-        with utils.open(fname, "rb") as stream:
-            return Unpickler(stream, encoding="latin1").load()
-
-    vars(utils)["unpickle"] = unpickle
-    import_module("fastw2v._formats.gensim_models").fallbacks.append(utils.SaveLoad.load)
+        _publish(f"gensim.{path}", real[path], **{name: ours[name] for name in names})
+    for name in ("Word2Vec", "KeyedVectors", "FastText", "Doc2Vec", "Phrases"):
+        setattr(import_module("gensim.models"), name, getattr(import_module("fastw2v"), name))

@@ -1,12 +1,15 @@
 """Side by side with gensim, where it is installed."""
 
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same_vectors, built, random_vectors, small, topics
+from support import DOCUMENT_MODES, assert_same_vectors, built, random_vectors, small, topics
 
+import fastw2v
 from fastw2v import KeyedVectors, Word2Vec
+from fastw2v.models import TaggedDocument
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 gensim = pytest.importorskip("gensim")
@@ -92,3 +95,31 @@ def test_fine_tuning_takes_its_vectors(name, settings):
     for given in theirs, theirs.wv:
         model = getattr(fastw2v, name).from_pretrained(given, topics(), freeze=True)
         np.testing.assert_allclose(model.wv.vectors, theirs.wv.vectors, atol=1e-6)
+
+
+@pytest.mark.parametrize("mode", DOCUMENT_MODES.values(), ids=DOCUMENT_MODES)
+def test_doc2vec_starts_as_gensims_does_and_opens_its_files(mode, tmp_path):
+    documents = [
+        TaggedDocument(words, [f"d{n}" if n % 2 else n // 2]) for n, words in enumerate(topics())
+    ]
+    ours, theirs = (
+        lib.models.Doc2Vec(vector_size=8, workers=1, **mode) for lib in (fastw2v, gensim)
+    )
+    for model in ours, theirs:
+        model.build_vocab(documents)
+    assert_same_vectors(ours.wv, theirs.wv)
+    assert_same_vectors(ours.dv, theirs.dv)
+    theirs.train(documents, total_examples=300, epochs=20)
+    theirs.save(str(tmp_path / "model"), sep_limit=0)
+    loaded = fastw2v.Doc2Vec.load(tmp_path / "model")
+    assert_same_vectors(loaded.dv, theirs.dv)
+    assert str(loaded) == str(theirs) and loaded.dv.get_vecattr("d1", "word_count") == 12
+    assert loaded.train(documents, total_examples=300, epochs=1)[1] == 3600
+
+
+@pytest.mark.parametrize("version", ["3.3.0", "3.4.0"])
+def test_doc2vec_files_of_gensim_3(version):
+    folder = Path(gensim.__file__).parent / "test" / "test_data" / "old_d2v_models"
+    model = fastw2v.Doc2Vec.load(folder / f"d2v_{version}.mdl")
+    assert model.dv.vectors.shape == (2, 4) and len(model.dv.most_similar(0)) == 1
+    assert model.infer_vector(model.wv.index_to_key).shape == (4,)

@@ -128,7 +128,7 @@ def test_no_code_from_the_file_runs(write, tmp_path):
     ("thing", "words"),
     [
         (vectors_4(bucket=100), "FastText"),
-        (model_4(dv=None), "Doc2Vec"),
+        (model_4(docvecs=None), r"Doc2Vec.*before gensim 3\.3"),
         (instance("gensim.models.ldamodel.LdaModel", topics=3), "LdaModel"),
         (
             instance("gensim.models.keyedvectors.KeyedVectors", index2word=[]),

@@ -28,6 +28,9 @@ CHECK_IMPORTS = """
     from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phraser, Phrases
     assert FastText is gensim.models.FastText is fastw2v.FastText
     assert Phrases is gensim.models.Phrases is fastw2v.Phrases
+    from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+    assert Doc2Vec is gensim.models.Doc2Vec is fastw2v.Doc2Vec
+    assert TaggedDocument is fastw2v.models.TaggedDocument
     assert Phraser is fastw2v.models.FrozenPhrases
     assert load_facebook_vectors is fastw2v.models.fasttext.load_facebook_vectors
     assert importlib.util.find_spec("gensim") and fastw2v.__version__ < "4"
@@ -52,7 +55,7 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         def check(name):
             from gensim.models import Doc2Vec
             model = Doc2Vec.load(name)
-            assert type(model.dv).__module__.startswith("gensim")
+            assert type(model.dv) is fastw2v.KeyedVectors
             model.train(trained()[1], total_examples=40, epochs=1)
             print(len(model.dv.most_similar([model.infer_vector(["g0w0"])])))
     """
@@ -60,6 +63,13 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         import gensim
         assert gensim.models.Word2Vec.__module__ == "gensim.models.word2vec"
         trained()[0].save("before", sep_limit=0)
+        from gensim.models import doc2vec
+        homes = {cls: cls.__module__ for cls in (doc2vec.Word2Vec, doc2vec.KeyedVectors)}
+        for cls in homes:  # as under the patch of 0.2.0
+            cls.__module__ = doc2vec.__name__
+        trained()[0].save("during")
+        for cls, home in homes.items():
+            cls.__module__ = home
         with open("pickled", "wb") as file:
             pickle.dump(gensim.models.Word2Vec(support.topics(), hs=1), file)
         with open("others", "wb") as file:
@@ -70,8 +80,10 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         fastw2v.patch_gensim()
         from gensim import corpora, models
         check("before")
-        pickle.loads(pickle.dumps(trained()[0])).save("during")
         check("during")
+        with open("during", "rb") as file:
+            pickle.load(file).save("unpickled")
+        check("unpickled")
         words = corpora.Dictionary(support.topics())
         print(models.LdaModel(list(map(words.doc2bow, support.topics(9))), 2).num_topics)
         with open("others", "rb") as file:
@@ -81,13 +93,6 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         fasttext.save("fasttext")
         print(len(models.FastText.load("fasttext").wv["unseen"]))
         assert len(models.Word2Vec.load("during").dv) == len(models.Word2Vec.load("before").dv)
-        documents = trained()[0]
-        documents.trap = print
-        documents.save("trapped")
-        try:
-            models.KeyedVectors.load("trapped")
-        except ValueError:
-            print("refused")
         with open("pickled", "rb") as file:
             model = pickle.load(file)
         assert type(model) is fastw2v.Word2Vec
@@ -95,8 +100,7 @@ def test_the_rest_of_gensim_keeps_working(tmp_path):
         model.save("converted")
     """
     run_python(prelude + before, tmp_path)
-    assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "2", "100", "refused"]
-    assert run_python(prelude + '\n        check("during")', tmp_path) == "10\n"
+    assert run_python(prelude + patched, tmp_path).split() == ["10", "10", "10", "2", "100"]
 
 
 @pytest.mark.skipif(not find_spec("compress_fasttext"), reason="it is not installed")

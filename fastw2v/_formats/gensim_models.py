@@ -2,9 +2,7 @@
 
 import io
 import pickle
-import re
 import warnings
-from collections.abc import Callable
 from tokenize import TokenError
 from typing import Any, cast
 
@@ -12,7 +10,7 @@ import numpy as np
 
 from fastw2v._arrays import grown
 from fastw2v._files.kinds import Kind, wrong_kind
-from fastw2v._files.locations import Member, is_location, local_path, name_of, sibling, within
+from fastw2v._files.locations import Member, is_location, name_of, sibling, within
 from fastw2v._files.reading import OpenFile, reading
 from fastw2v._formats.unpickler import ForeignObject, Record, plain, unpickle
 from fastw2v._formats.values import MALFORMED, Rebuild
@@ -20,6 +18,7 @@ from fastw2v._types import Array, File
 
 MODEL = "fastw2v.models.word2vec:Word2Vec"
 VECTORS = "fastw2v.models.keyedvectors:KeyedVectors"
+DOC2VEC = "fastw2v.models.doc2vec:Doc2Vec"
 FASTTEXT = "fastw2v.models.fasttext:FastText"
 FASTTEXT_VECTORS = "fastw2v.models.fasttext:FastTextKeyedVectors"
 PHRASES = "fastw2v.models.phrases:Phrases"
@@ -29,21 +28,10 @@ DROPPED = {
     *("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads", "load", "hashfxn", "random"),
     *("cum_table", "norms", "vectors_norm", "callbacks", "model_trimmed_post_training"),
     *("buckets_word", "vectors_vocab_norm", "vectors_ngrams_norm", "load_fasttext_format"),
-    *("syn0norm", "load_word2vec_format"),
+    *("syn0norm", "load_word2vec_format", "vectors_docs_norm"),
 }
 # The names from before gensim 3.3.
 RENAMED = {"syn0": "vectors", "syn0_lockf": "vectors_lockf", "iter": "epochs"}
-# Attributes that tell other kinds of model, whose vectors would be wrong or incomplete here.
-OTHER_MODELS = {"dv": "Doc2Vec", "docvecs": "Doc2Vec"}
-# Under patch_gensim, gensim's own loader, which opened those before the patch. It would run
-# whatever a pickle names, so it only gets those that name nothing but these.
-GENSIMS_OWN = re.compile(
-    r"gensim\.models\.(doc2vec|fasttext|keyedvectors)\.(Doc2Vec|FastText|(FastText)?KeyedVectors)"
-    r"|gensim\.utils\.call_on_class_only|builtins\.(hash|int)"
-    r"|numpy\.(ndarray|dtype|core\.multiarray\._reconstruct|random\._mt19937\.MT19937"
-    r"|random\._pickle\.__(randomstate|bit_generator)_ctor)"
-)
-fallbacks: list[Callable[[str, Any], Any]] = []
 
 
 class OtherModel(Exception):
@@ -53,12 +41,12 @@ class OtherModel(Exception):
 def load_gensim(source: OpenFile, mmap: Any, rebuild: Rebuild) -> Any:
     file, name, data = source.file, source.name, source.read()
     try:
-        content, names = unpickle(data)
-        return _Importer(file, mmap, rebuild).convert(content, "")
+        return _Importer(file, mmap, rebuild).convert(unpickle(data), "")
     except OtherModel as error:
-        if fallbacks and is_location(file) and all(map(GENSIMS_OWN.fullmatch, names)):
-            return fallbacks[0](local_path(file) or str(file), mmap)
-        raise ValueError(f"{name} holds a {error} model, which fastw2v does not load") from None
+        raise ValueError(
+            f"{name} holds a {error} model, which fastw2v does not load. "
+            "Open it in gensim 3.8, and save it again."
+        ) from None
     except EOFError as error:
         raise EOFError(f"{name} is cut short: {error}") from error
     except (*MALFORMED, pickle.UnpicklingError) as error:
@@ -73,9 +61,8 @@ class _Importer:
 
     def convert(self, record: Any, stem: str) -> Any:
         state = self._attributes(record, stem)
-        for attribute, kind in OTHER_MODELS.items():
-            if attribute in state:
-                raise OtherModel(kind)
+        if "docvecs" in state and "trainables" not in state:
+            raise OtherModel("Doc2Vec (from before gensim 3.3)")
         if "wv" in state and "window" in state:
             return self._model(state, stem)
         if "syn0_ngrams" in state or "ngrams" in state or {"vectors", "window"} <= state.keys():
@@ -132,11 +119,25 @@ class _Importer:
             if state.get(name) is not None:
                 locks = plain(state.pop(name))  # those of gensim 3's FastText are whole matrices
                 vars(wv)[name] = locks if np.ndim(locks) < 2 else locks.ravel()[: len(locks)].copy()
+        dv = self._documents(state, stem)
         state = _plain_attributes(state)
         if state.get("syn1neg") is not None:  # gensim's add_vectors leaves it short
             state["syn1neg"] = grown(state["syn1neg"], len(vars(wv)["index_to_key"]))
         state["random"] = np.random.RandomState(state.get("seed"))
+        if dv is not None:
+            return self.rebuild([DOC2VEC], state | {"wv": wv, "dv": dv})
         return self.rebuild([FASTTEXT if "bucket" in vars(wv) else MODEL], state | {"wv": wv})
+
+    def _documents(self, model: dict[str, Any], stem: str) -> Any:
+        """Take a Doc2Vec model's tags out of its attributes; None for another model."""
+        if "dv" in model:
+            state = self._attributes(model.pop("dv"), f"{stem}.dv")
+        elif "docvecs" in model:  # gensim 3
+            state = _numbered_tags(self._attributes(model.pop("docvecs"), f"{stem}.docvecs"))
+            state["vectors_lockf"] = model.pop("vectors_docs_lockf", np.ones(1, np.float32))
+        else:
+            return None
+        return self._vectors(state)
 
     def _subword_vectors(self, state: dict[str, Any]) -> Any:
         if state.get("compatible_hash") is not True or state.pop("hash2index", None):
@@ -163,6 +164,24 @@ class _Importer:
         if rows not in (0, len(keys)):
             raise ValueError(f"it has {len(keys)} keys for {rows} vectors")
         return self.rebuild([kind], state | {"index_to_key": list(keys), "vector_size": size})
+
+
+def _numbered_tags(state: dict[str, Any]) -> dict[str, Any]:
+    """gensim 3's document vectors in the layout of gensim 4."""
+    first, names = plain(state["max_rawint"]) + 1, plain(state["offset2doctag"])
+    if first + len(names) != len(vectors := plain(state["vectors_docs"])):
+        raise ValueError(f"it has {first + len(names)} tags for {len(vectors)} vectors")
+    tags = {plain(name): plain(tag.arguments) for name, tag in state["doctags"].items()}
+    counts = np.array([(0, 0)] * first + [tags[name][1:] for name in names], np.int64)
+    expandos = (
+        {"word_count": counts[:, 0].copy(), "doc_count": counts[:, 1].copy()} if names else {}
+    )
+    return {
+        "vectors": vectors,
+        "index_to_key": [*range(first), *names],
+        "key_to_index": {name: first + at for at, name in enumerate(names)},
+        "expandos": expandos,
+    }
 
 
 def _phrases(state: dict[str, Any], rebuild: Rebuild) -> Any:

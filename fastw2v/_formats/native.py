@@ -4,7 +4,6 @@ import json
 import logging
 import time
 import warnings
-from abc import ABC
 from collections.abc import Collection
 from typing import Any, TypeVar, cast
 
@@ -27,7 +26,7 @@ FORMAT_VERSION = 2  # it adds kinds of value to version 1, so one reader serves 
 Saved = TypeVar("Saved", bound="SaveLoad")
 
 
-class SaveLoad(ABC):  # noqa: B024  # so that patch_gensim can register gensim's classes
+class SaveLoad:
     """Gives `save` and `load` to a class whose attributes are arrays and plain values."""
 
     def save(

@@ -24,8 +24,9 @@ class Record:
     arguments: tuple[Any, ...] = ()
     state: Any = None
 
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
+    def __new__(cls, *arguments: Any) -> "Record":
+        (record := super().__new__(cls)).arguments = arguments  # a named tuple gets no __init__
+        return record
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
@@ -64,8 +65,6 @@ def _from_buffer(data: Any, dtype: Record, shape: Any, order: Any, *_: Any) -> A
 
 
 class _Unpickler(pickle.Unpickler):
-    foreign: set[str]
-
     def find_class(self, module: str, name: str) -> Any:
         module = module.replace("numpy._core", "numpy.core").replace("__builtin__", "builtins")
         # New functions and classes each time: a pickle can set attributes on what it is given.
@@ -81,17 +80,12 @@ class _Unpickler(pickle.Unpickler):
             "numpy.core.numeric._frombuffer": lambda *arguments: _from_buffer(*arguments),
         }
         origin = f"{module}.{name}"
-        if origin not in allowed:
-            self.foreign.add(origin)
         return allowed.get(origin) or type("Record", (Record,), {"origin": origin})
 
 
-def unpickle(data: bytes) -> tuple[Any, set[str]]:
-    """The content, and the names for which records stand in."""
+def unpickle(data: bytes) -> Any:
     check_pickle(data)
-    unpickler = _Unpickler(io.BytesIO(data), encoding="latin1")
-    unpickler.foreign = set()
-    return unpickler.load(), unpickler.foreign
+    return _Unpickler(io.BytesIO(data), encoding="latin1").load()
 
 
 def plain(value: Any, seen: dict[int, Any] | None = None) -> Any:
