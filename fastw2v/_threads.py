@@ -22,21 +22,34 @@ R = TypeVar("R")
 MAX_WORKERS = 4096
 
 
-@functools.cache
-def _cpu_quota(root: Path = Path("/")) -> float:
-    """The cores' worth of time that Linux grants this process's control group and its parents."""
-    quotas = [math.inf]
+def _limits(version_1: list[str], version_2: str, root: Path) -> Iterator[list[int]]:
+    """The numbers in those files of this process's Linux control group, and of its parents."""
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, group = line.split(":", 2)
-            version_1 = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-            names = version_1 if controllers else ["cpu.max"]
             for level in Path(group), *Path(group).parents:
                 folder = root / "sys/fs/cgroup" / controllers / str(level).lstrip("/")
+                texts = (
+                    (folder / n).read_text() for n in (version_1 if controllers else [version_2])
+                )
                 with suppress(OSError, ValueError):  # no such limit here, or "max"
-                    quota, period = " ".join((folder / name).read_text() for name in names).split()
-                    quotas.append(int(quota) / int(period))
-    return min(quota for quota in quotas if quota > 0)
+                    yield list(map(int, " ".join(texts).split()))
+
+
+@functools.cache
+def _cpu_quota(root: Path = Path("/")) -> float:
+    """The cores' worth of time that this process is granted."""
+    limits = _limits(["cpu.cfs_quota_us", "cpu.cfs_period_us"], "cpu.max", root)
+    return min((quota / period for quota, period in limits if quota > 0), default=math.inf)
+
+
+def usable_memory() -> float:
+    """Bytes, within any container's limit. Windows does not say, but refuses what it lacks."""
+    whole = math.inf
+    if hasattr(os, "sysconf"):
+        whole = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limits = _limits(["memory.limit_in_bytes"], "memory.max", Path("/"))
+    return min([whole, *(limit for (limit,) in limits)])
 
 
 def usable_cores() -> int:

@@ -1,9 +1,26 @@
 from fastw2v._types import Array
 
-def find_changes(
-    array: Array, rows: Array, base: Array, changes: Array, squares: Array
+def merge_copies(
+    array: Array, slots: Array, copies: Array, rows: Array, gains: Array, refresh: bool
 ) -> None: ...
-def drop_unchanged(changes: Array, squares: Array) -> int: ...
-def apply_changes(
-    array: Array, rows: Array, base: Array, totals: Array, squares: Array, gains: Array
+def measure_changes(array: Array, rows: Array, base: Array) -> Array: ...
+def quantise(
+    array: Array,
+    rows: Array,
+    base: Array,
+    changed: Array,
+    units: Array,
+    limits: Array,
+    levels: Array,
+) -> None: ...
+def apply_totals(
+    array: Array,
+    rows: Array,
+    base: Array,
+    changed: Array,
+    units: Array,
+    own: Array,
+    totals: Array,
+    squares: Array,
+    gains: Array,
 ) -> None: ...

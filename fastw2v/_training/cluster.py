@@ -14,6 +14,9 @@ from fastw2v._types import Array
 
 T = TypeVar("T")
 
+LARGEST = 1 << 28  # values in one message, whose count is a C int
+PAUSE = 3e-4  # seconds between two looks at a message, which also move it on
+
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
@@ -88,8 +91,17 @@ class Cluster:
 
     def allreduce(self, array: Array) -> Array:
         """Overwrite a contiguous array with the sum of all ranks' arrays, and return it."""
-        _wait(self._comm.Iallreduce(self._mpi.IN_PLACE, array))
+        if self.size > 1:
+            _wait(self._comm.Iallreduce(self._mpi.IN_PLACE, array))
         return array
+
+    def allreduce_idly(self, arrays: list[Array]) -> None:
+        """The same for several arrays of integers, leaving the core to other threads meanwhile."""
+        values = [array.reshape(-1) for array in arrays]
+        parts = [each[at : at + LARGEST] for each in values for at in range(0, len(each), LARGEST)]
+        requests = [self._comm.Iallreduce(self._mpi.IN_PLACE, part) for part in parts]
+        while not self._mpi.Request.Testall(requests):
+            time.sleep(PAUSE)
 
     def _together(self) -> Any:
         _wait(self._comm.Ibarrier())

@@ -1,32 +1,34 @@
-"""Training on several ranks: each trains its own replica for a round, then they merge changes.
+"""Replicas that each train alone for a round, and then merge their changes in a fixed order.
 
 It is the rule of `sharing`, with rounds for ticks: a row is merged before the steps that it has
 missed can overshoot, and a row that is too busy even for one round hands back part of its change.
+The replicas are the threads of a deterministic run, or the ranks of an MPI job.
 """
 
-import logging
-import zlib
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
 from fastw2v._corpus.batches import LARGEST_BATCH
 from fastw2v._threads import Crew
-from fastw2v._training import sharing
-from fastw2v._training._merging import apply_changes, drop_unchanged, find_changes
 from fastw2v._training.backends.threads import Batch, Threads
 from fastw2v._training.call import Call, Outcome
-from fastw2v._training.cluster import Cluster
+from fastw2v._training.engine import Job
+from fastw2v._training.transports import Transport
+from fastw2v._training.transports.ranks import BetweenRanks
+from fastw2v._training.transports.threads import BetweenThreads
 
-logger = logging.getLogger("fastw2v.models.word2vec")
-
-ROUNDS = 200  # in one call, for each rank after the first
-SHORTEST_ROUND = 20  # tokens of one rank
+# In one call, for each replica. CBOW's rows move together, so they go stale sooner.
+SKIP_GRAM_ROUNDS, CBOW_ROUNDS = 200, 400
+SHORTEST_ROUND = 20  # tokens of one replica
 RAMP = 32  # a round adds at most this share to the tokens read so far
-CAUTION = 3  # ranks all merge at one moment, so they overshoot sooner than threads do
 LEVELS = 6  # every row is merged at least once in 2 ** LEVELS rounds
-BLOCK = 1 << 18  # values that are merged at once
+
+
+def rounds_for(replicas: int, sg: bool) -> int:
+    """Two replicas need few, since they cannot overshoot by much."""
+    return (SKIP_GRAM_ROUNDS if sg else CBOW_ROUNDS) * (replicas if replicas > 2 else 1)
 
 
 def next_chance(number: int, period: float, last: bool) -> float:
@@ -35,92 +37,68 @@ def next_chance(number: int, period: float, last: bool) -> float:
     return np.inf if last or level > LEVELS else period * (1 << level)
 
 
-class Replica:
-    """One matrix: the rows that training can reach, busiest first, as they were last merged."""
-
-    def __init__(self, table: sharing.Table, cluster: Cluster) -> None:
-        self.array, self.cluster = table.array, cluster
-        load = cluster.bcast(table.load)  # unlike CPUs may round it differently
-        self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
-        self.longest = sharing.safe_periods(load[self.rows]) / CAUTION
-        self.base = self.array[self.rows]
-        self.changes = np.empty_like(self.base[: BLOCK // self.array.shape[1] + 1])
-
-    def merge(self, period: float, wait: float) -> int:
-        """Merge the rows that cannot `wait`, and return the bytes sent.
-
-        Both arguments are in positions of the other ranks, times the rate.
-        """
-        due, step = self.longest.searchsorted(wait), len(self.changes) or 1
-        blocks = (slice(start, min(start + step, due)) for start in range(0, due, step))
-        return sum(self._merge_block(block, period) for block in blocks)
-
-    def _merge_block(self, block: slice, period: float) -> int:
-        rows, base = self.rows[block], self.base[block]
-        changes, squares = self.changes[: len(rows)], np.empty(len(rows), np.float32)
-        find_changes(self.array, rows, base, changes, squares)
-        totals = changes[: drop_unchanged(changes, self.cluster.allreduce(squares))]
-        gains = sharing.gains(self.longest[block], period)
-        apply_changes(self.array, rows, base, self.cluster.allreduce(totals), squares, gains)
-        return squares.nbytes + totals.nbytes
-
-
 class Replicas(Threads):
-    """Its counts, rates and outcomes are those of all ranks together."""
+    """Its counts, rates and outcomes are those of all replicas together."""
+
+    transport: Transport
 
     @staticmethod
     def accepts(call: Call) -> bool:
-        return call.cluster.size > 1
+        settings = call.weights.settings()
+        return call.cluster.size > 1 or (settings.deterministic and settings.workers > 1)
 
     def open(self) -> None:
         super().open()
-        call, self.cluster, workers = self.call, self.call.cluster, self.plan.settings.workers
-        self.cluster.warn_if_confined(call.weights.model.workers)
-        self.first_seed, self.compared = self.cluster.rank << 32, False
-        rounds = ROUNDS * (self.cluster.size - 1)
-        even = call.schedule.tokens * call.schedule.epochs // (rounds * self.cluster.size)
-        self.longest_round = max(SHORTEST_ROUND, even)
-        # Small batches keep every thread busy until a round ends.
-        batches = 1 if workers == 1 else 4 * workers
-        self.batch_sizes = SHORTEST_ROUND, min(self.longest_round // batches, LARGEST_BATCH)
+        call, cluster = self.call, self.call.cluster
+        self.transport = (
+            BetweenRanks(self.plan, cluster) if cluster.size > 1 else BetweenThreads(self.plan)
+        )
+        cluster.warn_if_confined(call.weights.model.workers)
+        self.first_seed, replicas = cluster.rank << 32, self.transport.replicas
+        rounds = rounds_for(replicas, self.plan.settings.sg)
+        even = call.schedule.tokens * call.schedule.epochs // (rounds * replicas)
+        self.longest_round = min(even, self.transport.longest_round)
+        self.batch_size = lambda done: self._batch_size(call.read + done * cluster.size)
+
+    def _length(self, read: int) -> int:
+        """The tokens that one replica trains in a round."""
+        ramp = read // (RAMP * self.transport.replicas)
+        return max(SHORTEST_ROUND, min(ramp, self.longest_round))
+
+    def _batch_size(self, read: int) -> int:
+        length, parts = self._length(read), self.transport.fewest_batches
+        return max(length // max(parts, -(-length // LARGEST_BATCH)), SHORTEST_ROUND)
 
     def outcomes(self, crew: Crew, batches: Iterable[Batch]) -> Iterator[Outcome]:
-        if not self.compared:  # the first epoch, or a callback may have made edits
-            self.compared = True
-            sums = [zlib.crc32(table.array.data) for table in self.plan.matrices]
-            self.cluster.agree({"the checksums of their weights": sums})
-        replicas = [Replica(table, self.cluster) for table in self.plan.matrices]
-        remaining, sent = iter(batches), 0
+        transport, remaining, ready = self.transport, iter(batches), list[Batch]()
+        transport.start_epoch()
         for number in count(1):
             rate = self.rate()
-            outcome = self._round(crew, remaining)
-            period = outcome.kept * rate * (1 - 1 / self.cluster.size)  # that a rank missed
-            wait = next_chance(number, period, last=not self.pace)
-            sent += sum(replica.merge(period, wait) for replica in replicas)
+            outcome = self._round(crew, remaining, ready)
+            period = outcome.kept * rate * (1 - 1 / transport.replicas)  # that a replica missed
+            transport.merge(crew, period, next_chance(number, period, last=not self.pace))
             yield outcome
             if not self.pace:
                 break
-        epoch = self.call.epochs_done
-        logger.info("epoch %d: merged %d bytes a rank in %d rounds", epoch, sent, number)
+        transport.finish_epoch(self.call.epochs_done)
 
-    def _round(self, crew: Crew, remaining: Iterator[Batch]) -> Outcome:
-        before = self.sentences, self.tokens
-        ramp = (self.call.read + self.tokens) // (RAMP * self.cluster.size)
-        quota = max(SHORTEST_ROUND, min(ramp, self.longest_round))
-        sentences = tokens = has_more = 0
-
-        def taken() -> Iterator[Batch]:
-            nonlocal sentences, tokens, has_more
-            for batch in remaining:
-                sentences, tokens = sentences + batch[1], tokens + batch[2]
-                yield batch
-                if has_more := tokens >= quota:
-                    return
-
-        outcomes = super().outcomes(crew, taken())
-        done = sum((outcome[:4] for outcome in outcomes), np.zeros(4))
-        totals = self.cluster.allreduce(np.append(done, [sentences, tokens, has_more]))
-        kept, read, loss, predictions, sentences, tokens, ranks_with_more = totals.tolist()
-        self.sentences, self.tokens = before[0] + int(sentences), before[1] + int(tokens)
-        self.pace = int(ranks_with_more)
+    def _round(self, crew: Crew, remaining: Iterator[Batch], ready: list[Batch]) -> Outcome:
+        cluster, read = self.call.cluster, self.call.read + self.tokens
+        each = max(self._length(read) // self._batch_size(read), 1)
+        wanted, before = (
+            each * self.transport.replicas // cluster.size,
+            (self.sentences, self.tokens),
+        )
+        ready += islice(remaining, max(wanted - len(ready), 0))
+        taken, ready[:wanted] = ready[:wanted], []
+        running = self.transport.start(crew, self._work_in_turn, list(map(self._job, taken)))
+        ready += islice(remaining, max(wanted - len(ready), 0))  # while the threads are busy
+        done = sum((outcome[:4] for jobs in running for outcome in jobs.result()), np.zeros(4))
+        own = np.array([*done, *sum((batch[1:] for batch in taken), np.zeros(2)), bool(ready)])
+        kept, read, loss, predictions, *totals = cluster.allreduce(own).tolist()
+        sentences, tokens, self.pace = map(int, totals)
+        self.sentences, self.tokens = before[0] + sentences, before[1] + tokens
         return Outcome(int(kept), int(read), loss, int(predictions), self.rate())
+
+    def _work_in_turn(self, jobs: list[Job]) -> list[Outcome]:
+        return list(map(self._work, jobs))
