@@ -5,6 +5,8 @@ import time
 from contextlib import closing
 from typing import Any
 
+import numpy as np
+
 from fastw2v._advice import Advice, advised
 from fastw2v._checks import real_number, whole_number
 from fastw2v._progress import Progress
@@ -12,19 +14,33 @@ from fastw2v._training import backends
 from fastw2v._training.call import Call, Outcome, Schedule, Tally
 from fastw2v._training.checkpoint import Checkpoint, fingerprint
 from fastw2v._training.hooks import Hooks
+from fastw2v._vectors.search import unit_rows
 from fastw2v._weights.settings import Settings
 from fastw2v._weights.weights import Weights
 
 logger = logging.getLogger("fastw2v.models.word2vec")
 
+MOST_AUTOMATIC = 200  # epochs
+COLLAPSED = 0.85  # the mean cosine of random pairs
+FEWEST_JUDGED, MOST_JUDGED = 100, 500  # rows
+
 
 def _rates(weights: Weights, start: Any = None, end: Any = None) -> tuple[float, float]:
     alpha = real_number("alpha", weights.model.alpha if start is None else start)
-    if weights.parts.settings is Settings:
+    if issubclass(weights.parts.settings, Settings):
         return alpha, real_number("min_alpha", weights.model.min_alpha if end is None else end)
     if end is not None or alpha < 0:
         raise ValueError("GloVe's rate must be 0 or more, and has no schedule or end_alpha")
     return alpha, alpha
+
+
+def passes(weights: Weights, epochs: Any, tokens: int) -> int:
+    """`epochs`, or for "auto" the number at which a corpus of that size stops gaining much."""
+    if epochs != "auto":
+        return whole_number("epochs", epochs, 1)
+    usual = weights.parts.usual_epochs
+    wanted = 50 * (350_000 / max(tokens, 1)) ** (1 / 3)  # fitted by benchmarks/settings.py
+    return round(max(usual, min(wanted, MOST_AUTOMATIC)))
 
 
 def make_schedule(
@@ -46,7 +62,7 @@ def make_schedule(
         raise ValueError("train needs epochs, such as epochs=model.epochs")
     examples = whole_number("total_examples", examples or 0, 0)
     words = whole_number("total_words", words or 0, 0)
-    if weights.parts.settings is Settings:
+    if issubclass(weights.parts.settings, Settings):
         if not (examples or words):
             raise ValueError(
                 "train needs total_examples or total_words above 0. After build_vocab on the same "
@@ -56,8 +72,24 @@ def make_schedule(
             raise ValueError("corpus_file needs total_words, such as model.corpus_total_words")
     scanned = model.corpus_total_words or 0
     estimate = scanned * examples // model.corpus_count if model.corpus_count else 10 * examples
-    epochs, tokens = whole_number("epochs", epochs, 1), words or estimate or scanned
-    return Schedule(*_rates(weights, *rates), epochs, examples, words, tokens)
+    tokens = words or estimate or scanned
+    return Schedule(
+        *_rates(weights, *rates), passes(weights, epochs, tokens), examples, words, tokens
+    )
+
+
+def _warn_if_collapsed(weights: Weights) -> None:
+    """Early in training, all vectors move the same way, and only later apart."""
+    vectors = (weights.tags.dv if weights.tags else weights.model.wv).vectors
+    if len(vectors) < FEWEST_JUDGED or not logger.isEnabledFor(logging.WARNING):
+        return
+    mean = unit_rows(np.asarray(vectors[:: len(vectors) // MOST_JUDGED + 1], np.float32)).mean(0)
+    if (cosine := mean.dot(mean)) > COLLAPSED:
+        logger.warning(
+            "the vectors have collapsed: two at random have a cosine of %.2f, so they are not "
+            'trained enough. Pass epochs="auto" (--epochs auto) or more epochs, or use more data.',
+            cosine,
+        )
 
 
 class Run:
@@ -77,6 +109,7 @@ class Run:
                 self._run_epochs()
             finally:
                 call.weights.publish()
+        _warn_if_collapsed(call.weights)
         model.train_count += 1
         model.add_lifecycle_event("train", epochs=call.epochs_done, read=call.read, kept=call.kept)
         self.hooks.notify("on_train_end", model)
@@ -107,7 +140,7 @@ class Run:
         call, model, hooks = self.call, self.model, self.hooks
         keys = list(model.wv.index_to_key) if hooks.may_edit else None
         hooks.notify("on_train_begin", model)
-        call.schedule.epochs = whole_number("epochs", model.epochs, 1)
+        call.schedule.epochs = passes(call.weights, model.epochs, call.schedule.tokens)
         if self.checkpoint.restore(call):
             self._plan_again()
         with Progress("", "words", None, call.progress) as bar:
