@@ -4,10 +4,12 @@ import csv
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from fastw2v._files.locations import Member, name_of
 from fastw2v._files.text import text_lines
+from fastw2v._inputs import token_list
 from fastw2v._types import File
 
 DELIMITERS = "\t;, "  # in the order tried
@@ -92,3 +94,25 @@ def read_pairs(file: File | Member, delimiter: str, encoding: str) -> list[tuple
             skipped.append(number)
     _warn_skipped(file, skipped, "two words and a rating")
     return pairs
+
+
+def _rows(given: Any, length: int, expected: str) -> list[list[Any]]:
+    rows = given.to_numpy().tolist() if hasattr(given, "columns") else list(given)
+    for at, row in enumerate(rows):
+        rows[at] = row.split() if isinstance(row, str) else token_list(row, expected)
+        if len(rows[at]) != length:
+            raise ValueError(f"each item must be {expected}, and item {at} is {row!r}")
+    return rows
+
+
+def listed_analogies(given: Any) -> list[tuple[str, list[list[Any]]]]:
+    """From a list of questions, or a mapping from each section's name to such a list."""
+    sections = given if isinstance(given, Mapping) else {"Questions": given}
+    return [(name, _rows(questions, 4, "four words")) for name, questions in sections.items()]
+
+
+def listed_pairs(given: Any) -> list[tuple[Any, Any, float]]:
+    rows = _rows(given, 3, "two words and a rating")
+    if unrated := [row for row in rows if _rating(str(row[2])) is None]:
+        raise ValueError(f"a rating must be a number, unlike that of {unrated[0]!r}")
+    return [(first, second, _rating(str(rating)) or 0.0) for first, second, rating in rows]

@@ -1,7 +1,7 @@
 """Scores on word analogies and on human similarity ratings."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 from unicodedata import normalize
@@ -9,7 +9,8 @@ from unicodedata import normalize
 import numpy as np
 
 from fastw2v._files.locations import name_of, within
-from fastw2v._formats.questions import read_analogies, read_pairs
+from fastw2v._files.walking import is_file
+from fastw2v._formats.questions import listed_analogies, listed_pairs, read_analogies, read_pairs
 from fastw2v._types import Array, File, Key
 from fastw2v._vectors import search
 from fastw2v._vectors.queries import Queries
@@ -37,7 +38,7 @@ class Evaluation(Queries):
 
     def evaluate_word_analogies(
         self,
-        analogies: File,
+        analogies: File | Iterable[Any],
         restrict_vocab: int | None = 300000,
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
@@ -63,13 +64,15 @@ class Evaluation(Queries):
                 f"similarity_function must be one of {SOLVERS}, not {similarity_function!r}"
             )
         rows, fold = self._testable(restrict_vocab, case_insensitive)
+        file = within(analogies, member) if is_file(analogies) else None
+        listed = read_analogies(file, encoding) if file else listed_analogies(analogies)
         sections = [
             (name, [tuple(map(fold, question)) for question in questions])
-            for name, questions in read_analogies(within(analogies, member), encoding)
+            for name, questions in listed
         ]
         asked = {q: None for _, qs in sections for q in qs if all(map(rows.__contains__, q))}
         if not (asked or dummy4unknown):
-            raise ValueError(f"every question in {name_of(analogies)} has a word that is unknown")
+            raise ValueError(f"every question in {_name(file)} has a word that is unknown")
         given = np.array([[rows[word] for word in q[:3]] for q in asked], np.int64).reshape(-1, 3)
         guesses = _guess(self._filled_matrix()[:restrict_vocab], given, similarity_function)
         right = set()
@@ -94,7 +97,7 @@ class Evaluation(Queries):
 
     def evaluate_word_pairs(
         self,
-        pairs: File,
+        pairs: File | Iterable[Any],
         delimiter: str = "\t",
         encoding: str = "utf8",
         restrict_vocab: int | None = 300000,
@@ -120,7 +123,9 @@ class Evaluation(Queries):
         rows, fold = self._testable(restrict_vocab, case_insensitive)
         matrix = self._filled_matrix()
         ratings, cosines, total, unknown = [], [], 0, 0
-        for first, second, rating in read_pairs(within(pairs, member), delimiter, encoding):
+        file = within(pairs, member) if is_file(pairs) else None
+        listed = read_pairs(file, delimiter, encoding) if file else listed_pairs(pairs)
+        for first, second, rating in listed:
             a, b = rows.get(fold(first)), rows.get(fold(second))
             known = a is not None and b is not None
             total, unknown = total + 1, unknown + (not known)
@@ -129,12 +134,16 @@ class Evaluation(Queries):
                 cosines.append(float(search.cosine(matrix[a], matrix[b])) if known else 0.0)
         if len(ratings) < 2:
             raise ValueError(
-                f"{name_of(pairs)} has {total} pairs, {unknown} with unknown words, which leaves "
+                f"{_name(file)} has {total} pairs, {unknown} with unknown words, which leaves "
                 "too few"
             )
         pearson, spearman = stats.pearsonr(ratings, cosines), stats.spearmanr(ratings, cosines)
-        logger.info("%s: Pearson %.4f, Spearman %.4f", name_of(pairs), pearson[0], spearman[0])
+        logger.info("%s: Pearson %.4f, Spearman %.4f", _name(file), pearson[0], spearman[0])
         return pearson, spearman, 100 * unknown / total
+
+
+def _name(file: Any) -> str:
+    return name_of(file) if file else "the list"
 
 
 def _guess(matrix: Array, given: Array, function: str) -> list[search.Ranking]:
@@ -144,8 +153,8 @@ def _guess(matrix: Array, given: Array, function: str) -> list[search.Ranking]:
         used, terms = np.unique(given[first : first + QUESTION_BLOCK], return_inverse=True)
         units = search.unit_rows(np.asarray(matrix[used], np.float32))
         terms = terms.reshape(-1, 3).astype(np.int64)
-        best = search.Best(len(terms), GUESSES + 3)
+        best = search.Best.empty(len(terms), GUESSES + 3)
         for start, rows in search.unit_blocks(matrix, len(used)):
-            best.offer(units @ rows.T, start, terms, function == "most_similar_cosmul")
+            best.offer(units @ rows.T, start, analogies=terms, multiply=function != SOLVERS[0])
         rankings += best.ranked()
     return rankings
