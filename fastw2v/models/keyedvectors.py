@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -11,14 +10,14 @@ from fastw2v._arrays import grown, zeros
 from fastw2v._checks import Moved, deprecated, real_number, whole_number
 from fastw2v._files.locations import name_of, within
 from fastw2v._files.reading import watched_reading
-from fastw2v._files.writing import check_distinct, writing, writing_lines
 from fastw2v._formats.counts import counts_of
 from fastw2v._formats.word2vec_reader import VectorReader
-from fastw2v._formats.word2vec_writer import encode_keys, write_rows
+from fastw2v._formats.word2vec_writer import Layout, write_vectors
 from fastw2v._inputs import key_list
 from fastw2v._types import Array, File, Key
-from fastw2v._vectors import locks
+from fastw2v._vectors import comparing, locks
 from fastw2v._vectors.exports import Exports
+from fastw2v._vectors.search import unit_rows
 from fastw2v.matutils import argsort
 
 __all__ = [
@@ -138,28 +137,15 @@ class KeyedVectors(Exports):
         """
         matrix = self._filled_matrix()
         order = np.arange(len(matrix))
+        values = np.empty(0)
         if sort_attr in self._attributes():
             values = grown(self.expandos[sort_attr], len(matrix))
             order = argsort(values, reverse=True)
         elif fvocab is not None:
             raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these keys lack")
-        keys = encode_keys(
-            [self.index_to_key[row] for row in order.tolist()],
-            prefix,
-            binary,
-            write_header or append,
-        )
-        total = len(keys) if total_vec is None else whole_number("total_vec", total_vec, len(keys))
-        check_distinct([fname, fvocab])
-        with ExitStack() as files:
-            if fvocab is not None:
-                counts = (str(value).encode() for value in values[order].tolist())
-                lines = (b"%b %b\n" % line for line in zip(keys, counts, strict=True))
-                files.enter_context(writing_lines(fvocab, append)).write(b"".join(lines))
-            stream = files.enter_context((writing if binary else writing_lines)(fname, append))
-            if write_header:
-                stream.write(b"%d %d\n" % (total, matrix.shape[1]))
-            write_rows(stream, keys, matrix, order, binary)
+        keys = [self.index_to_key[row] for row in order.tolist()]
+        layout = Layout(total_vec, write_header, prefix, append)
+        write_vectors(fname, keys, matrix, order, binary, fvocab, values, layout)
 
     def intersect_word2vec_format(
         self,
@@ -203,6 +189,71 @@ class KeyedVectors(Exports):
                 copied[rows >= 0] = values[rows[rows >= 0]]  # an inferred word has none
         chosen._follow_keys()
         return chosen
+
+    def align_to(self, other: Any) -> "KeyedVectors":
+        """These vectors, rotated to lie as near as they can to another model's.
+
+        Two trainings give spaces that are turned at random, so they can be compared only after
+        this. It is orthogonal Procrustes on the unit vectors of the shared keys.
+
+        Parameters
+        ----------
+        other : KeyedVectors, or a model that has them
+            They must be of the same size, and share at least that many keys.
+
+        Returns
+        -------
+        KeyedVectors
+            A copy with all the keys and their attributes. Its lengths and cosines are unchanged.
+
+        Examples
+        --------
+        >>> later = Word2Vec(sentences, vector_size=8, seed=2).wv
+        >>> turned = later.align_to(Word2Vec(sentences, vector_size=8))
+        """
+        other = getattr(other, "wv", other)
+        rows, theirs = comparing.shared_rows(self, other)
+        turn = comparing.rotation(self.vectors[rows], other.vectors[theirs])
+        aligned, count = KeyedVectors(self.vectors.shape[1]), self._filled()
+        aligned.index_to_key, aligned.key_to_index = (
+            self.index_to_key[:count],
+            dict(self.key_to_index),
+        )
+        aligned.vectors, aligned.next_index = self._filled_matrix() @ turn, count
+        aligned.expandos = {name: each[:count].copy() for name, each in self._attributes().items()}
+        aligned._follow_keys()
+        return aligned
+
+    def changes(self, other: Any, min_count: int | None = None) -> list[tuple[Key, float]]:
+        """How far each shared key has moved between these vectors and others, once aligned.
+
+        Parameters
+        ----------
+        other : KeyedVectors, or a model that has them
+            As in `align_to`.
+        min_count : int, optional
+            List only the keys that occur this often on both sides. Rare words move by chance.
+
+        Returns
+        -------
+        list of (key, float)
+            Each key and its cosine distance, the furthest first.
+
+        Examples
+        --------
+        >>> earlier, later = (Word2Vec(sentences, vector_size=8, seed=seed).wv for seed in (1, 2))
+        >>> word, distance = earlier.changes(later, min_count=20)[0]
+        """
+        other = getattr(other, "wv", other)
+        rows, theirs = comparing.shared_rows(self, other)
+        ours, others = unit_rows(self.vectors[rows]), unit_rows(other.vectors[theirs])
+        distances = 1 - np.einsum("ij,ij->i", ours @ comparing.rotation(ours, others), others)
+        order = argsort(distances, reverse=True)
+        if min_count is not None:
+            counts = np.minimum(comparing.counts_of(self)[rows], comparing.counts_of(other)[theirs])
+            order = order[counts[order] >= real_number("min_count", min_count)]
+        keys = map(self.index_to_key.__getitem__, rows[order])
+        return list(zip(keys, distances[order].clip(0).tolist(), strict=True))
 
     def init_sims(self, replace: bool = False) -> None:
         """Deprecated: `fill_norms`, or with `replace` `unit_normalize_all`."""
