@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from fastw2v._arrays import grown
 from fastw2v._checks import optional_module
 from fastw2v._corpus.sources import as_source
 from fastw2v._inputs import token_list
 from fastw2v._types import Array, Key, Sentences
 from fastw2v._vectors.search import unit_rows, unit_vector
 from fastw2v._vectors.store import VectorStore
+
+SMOOTHING = 1e-3
 
 
 class Documents(VectorStore):
@@ -59,23 +62,70 @@ class Documents(VectorStore):
         return self.vectors.dtype if self.vectors.dtype.kind == "f" else np.float32
 
     def get_mean_vectors(
-        self, documents: Sentences, pre_normalize: bool = True, post_normalize: bool = False
+        self,
+        documents: Sentences,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        *,
+        weighting: str | None = None,
     ) -> Array:
-        """`get_mean_vector` for each document, as one matrix. One with no known key gets zeros."""
+        """The mean vector of each document. Unknown keys are skipped, unless FastText infers them.
+
+        Parameters
+        ----------
+        documents : iterable of token lists, or any other corpus
+        pre_normalize, post_normalize : bool
+            Scale each key's vector, or each result, to length 1.
+        weighting : {None, "sif"}
+            With "sif" (Arora et al., 2017), a word of frequency p has the weight a / (a + p), where
+            a is 0.001. No common component is removed, so a result depends only on its document.
+            Vectors that have no counts are taken to be in falling order, under Zipf's law.
+
+        Returns
+        -------
+        ndarray
+            A row for each document. One with no known key gets zeros.
+
+        Examples
+        --------
+        >>> wv.get_mean_vectors([["the", "king"], ["paris"]], weighting="sif").shape
+        (2, 32)
+        """
         from scipy.sparse import csr_matrix
 
+        if weighting not in (None, "sif"):
+            raise ValueError(f"weighting must be None or 'sif', not {weighting!r}")
+        dtype = np.promote_types(self._mean_type(), np.float32)
+        rarity = SMOOTHING / (SMOOTHING + self._frequencies()) if weighting else None
         parts = [np.empty((0, self.vectors.shape[1]), self._mean_type())]
-        for rows, starts in self._known_rows(documents):
-            used, columns = np.unique(rows, return_inverse=True)
-            vectors = self._filled_matrix()[used].astype(
-                np.promote_types(self._mean_type(), np.float32)
+        for columns, starts, rows, vectors in self._bags(documents):
+            weights = np.ones(len(rows)) if rarity is None else np.where(rows < 0, 1, rarity[rows])
+            shape = len(starts) - 1, len(rows)
+            bag = csr_matrix((weights.astype(dtype)[columns], columns, starts), shape)
+            sums = bag @ (
+                unit_rows(vectors.astype(dtype)) if pre_normalize else vectors.astype(dtype)
             )
-            ones = np.ones(len(rows), vectors.dtype)
-            bag = csr_matrix((ones, columns, starts), (len(starts) - 1, len(used)))
-            sums = bag @ (unit_rows(vectors) if pre_normalize else vectors)
-            means = unit_rows(sums) if post_normalize else sums / np.diff(starts).clip(1)[:, None]
+            totals = bag @ np.ones((len(rows), 1), dtype)
+            means = unit_rows(sums) if post_normalize else sums / np.where(totals, totals, 1)
             parts.append(means.astype(self._mean_type()))
         return np.concatenate(parts)
+
+    def _frequencies(self) -> Array:
+        ranks = np.arange(1, len(self) + 1)
+        counts = grown(self._attributes().get("count", ranks[:0]), len(self)).astype(float)
+        if not counts.any() or (counts == ranks[::-1]).all():  # as a vector file's are
+            counts = 1 / ranks
+        shares: Array = counts / counts.sum()
+        return shares
+
+    def _bags(self, documents: Sentences) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """For runs of documents: each token's place among some rows, the starts, and those rows.
+
+        The last item is their vectors. The row of an inferred key is -1.
+        """
+        for rows, starts in self._known_rows(documents):
+            used, columns = np.unique(rows, return_inverse=True)
+            yield columns, starts, used, self._filled_matrix()[used]
 
     def bag_of_words(self, documents: Sentences) -> Any:
         """A SciPy CSR matrix of counts: a row a document, a column for each row of `vectors`."""
@@ -94,10 +144,11 @@ class Documents(VectorStore):
         def rows_of(keys: list[Key]) -> Array:
             return np.array([self.get_index(key, -1) for key in keys], np.int32)
 
-        for rows, ends, _ in as_source(documents).runs(rows_of):
-            if rows.max(initial=-1) >= len(self):
+        for run in as_source(documents).runs(rows_of):
+            if run.ids.max(initial=-1) >= len(self):
                 raise ValueError(f"key_to_index points past the {len(self)} keys")
-            yield rows[rows >= 0], np.append(0, np.cumsum(rows >= 0))[np.append(0, ends)]
+            rows, ends, _ = run.where(run.ids >= 0)
+            yield rows, np.append(0, ends)
 
     def wmdistance(
         self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True
