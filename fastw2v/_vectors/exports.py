@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fastw2v._arrays import grown
-from fastw2v._checks import whole_number
+from fastw2v._checks import optional_module, whole_number
 from fastw2v._corpus.batches import grouper
 from fastw2v._files.locations import local_path
 from fastw2v._files.writing import writing
 from fastw2v._formats._rows import format_rows
-from fastw2v._inputs import key_list, token_list
+from fastw2v._inputs import token_list
 from fastw2v._types import Array, Key, Location
 from fastw2v._vectors.evaluation import Evaluation
 from fastw2v._vectors.plots import MOST_POINTS, plot_map
+from fastw2v._vectors.summary import describe, summary_table
 
 PADDING = ("", "<pad>", "<PAD>", "[PAD]")
 ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
@@ -27,7 +29,7 @@ PROJECTOR_CONFIG = (
 class Exports(Evaluation):
     def plot(
         self,
-        words: Iterable[Key] = (),
+        words: Iterable[Key] | Mapping[Any, Any] = (),
         neighbours: int = 0,
         pairs: Iterable[Iterable[Key]] = (),
         ax: Any = None,
@@ -36,7 +38,9 @@ class Exports(Evaluation):
 
         Parameters
         ----------
-        words : list of keys
+        words : list of keys, or mapping
+            A mapping from each group's name to its keys, or from each key to its group's name,
+            gives every group a colour and a line in the legend.
         neighbours : int
             Also draw this many of each word's nearest, in its colour.
         pairs : list of (key, key)
@@ -49,14 +53,18 @@ class Exports(Evaluation):
         matplotlib Axes
             `ax.figure.savefig("map.png")` saves the picture.
         """
-        named = [words] if self._is_one_key(words) else key_list(words, "words")
+        member_of = self._groups(words) if isinstance(words, Mapping) else {}
+        named = list(member_of) or self._keys_or_all(words)
+        legend = list(dict.fromkeys(member_of.values()))
         arrows = [token_list(pair, "a pair") for pair in pairs]
         if any(len(pair) != 2 for pair in arrows):
             raise ValueError("each of pairs must hold two keys, such as ('man', 'king')")
         each = whole_number("neighbours", neighbours, 0)
         groups = {word: number if each else 0 for number, word in enumerate(named)}
+        groups |= {word: legend.index(name) for word, name in member_of.items()}
+        first = len(legend) or len(named)  # the colour of an arrow's start
         for pair in arrows:
-            groups |= {key: len(named) + side for side, key in enumerate(pair) if key not in groups}
+            groups |= {key: first + side for side, key in enumerate(pair) if key not in groups}
         asked = len(groups)
         if not 0 < (points := asked + len(named) * min(each, len(self))) <= MOST_POINTS:
             raise ValueError(
@@ -66,7 +74,35 @@ class Exports(Evaluation):
         found = self.most_similar_batch([[word] for word in centres], each)
         for word, nearest in zip(centres, found, strict=True):
             groups |= {key: groups[word] for key, _ in nearest if key not in groups}
-        return plot_map(groups, asked, self[list(groups)], arrows, ax)
+        return plot_map(groups, asked, self[list(groups)], arrows, legend, ax)
+
+    def _groups(self, groups: Mapping[Any, Any]) -> dict[Key, Any]:
+        """Each key's group."""
+        if all(map(self._is_one_key, groups.values())):
+            is_counted = all(isinstance(value, Real) for value in groups.values())
+            # A dict of scores or counts only chooses its keys.
+            return {} if is_counted else dict(groups)
+        return {key: name for name, keys in groups.items() for key in self._keys_or_all(keys)}
+
+    def to_frame(self) -> Any:
+        """A copy of the vectors as a pandas DataFrame.
+
+        Returns
+        -------
+        DataFrame
+            Its index holds the keys, and it has a column for each dimension.
+
+        Examples
+        --------
+        >>> wv.to_frame().loc["king"].shape
+        (32,)
+        """
+        pandas, matrix = optional_module("pandas", "frames"), self._filled_matrix()
+        index = pandas.Index(self.index_to_key[: len(matrix)], name="key", tupleize_cols=False)
+        return pandas.DataFrame(matrix, index, copy=True)
+
+    def _repr_html_(self) -> str:
+        return summary_table(self, describe(self))
 
     def save_projector(self, folder: Location, limit: int | None = None) -> None:
         """Write the first `limit` rows for the Embedding Projector, on the web or in TensorBoard.

@@ -50,15 +50,26 @@ def flattened(vectors: Array) -> Array:
 
 
 def plot_map(
-    groups: dict[Key, int], asked: int, vectors: Array, arrows: list[list[Key]], axes: Any
+    groups: dict[Key, int],
+    asked: int,
+    vectors: Array,
+    arrows: list[list[Key]],
+    legend: list[Any],
+    axes: Any,
 ) -> Any:
     """Draw each key in the colour of its group. The first `asked` were asked for by name."""
     points = flattened(vectors)
     if axes is None:
         width = max(8, 0.85 * math.sqrt(len(points)))
         axes = _new_axes(width, 0.75 * width)
-        axes.figure.subplots_adjust(0.08, 0.08, 0.97, 0.97)
-    colours = [f"C{group % 10}" for group in groups.values()]
+        axes.figure.subplots_adjust(
+            0.08, 0.08, 0.97, max(0.97 - 0.04 * math.ceil(len(legend) / 5), 0.5)
+        )
+    palette: list[Any] = [f"C{number}" for number in range(10)]
+    if len(legend) > len(palette):
+        turbo = optional_module("matplotlib", "plot").colormaps["turbo"]
+        palette = list(map(tuple, turbo(np.linspace(0, 1, len(legend) + 2))))
+    colours = [palette[group % len(palette)] for group in groups.values()]
     sizes = [30 if at < asked else 10 for at in range(len(points))]
     axes.scatter(*points.T, sizes, colours, zorder=3)
     axes.margins(0.1)
@@ -70,8 +81,8 @@ def plot_map(
         style = {"arrowstyle": "->", "color": "0.5", "shrinkA": GAP, "shrinkB": GAP}
         axes.annotate("", place[end], place[start], arrowprops=style, zorder=1)
 
-    names = [_label(key) for key in groups]
-    plain = {"parse_math": False, "usetex": False, "family": families_for(names)}
+    names, titles = [_label(key) for key in groups], [_label(name) for name in legend]
+    plain = {"parse_math": False, "usetex": False, "family": families_for(names + titles)}
     labels = [
         axes.annotate(
             name, point, (0, 0), textcoords="offset points", ha="center", va="center", **plain
@@ -80,10 +91,26 @@ def plot_map(
     ]
     for label, colour in zip(labels[asked:], colours[asked:], strict=True):
         label.set(color=colour, fontsize="small")
+    if titles:
+        _add_legend(axes, titles, palette, plain)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # already reported, with a remedy
         _spread_out(labels, np.vstack([points, *shafts]), axes)
     return axes
+
+
+def _add_legend(axes: Any, titles: list[str], palette: list[Any], style: dict[str, Any]) -> None:
+    """Above the map, where it hides no word."""
+    line = optional_module("matplotlib.lines", "plot").Line2D
+    dots = [
+        line([], [], color=colour, marker="o", linestyle="") for colour in palette[: len(titles)]
+    ]
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 5, "frameon": False}
+    # The titles come afterwards, since matplotlib would hide one that starts with "_".
+    for text, title in zip(
+        axes.legend(dots, ["-"] * len(dots), **place).texts, titles, strict=True
+    ):
+        text.set(text=title, **style)
 
 
 def _label(key: Key) -> str:
