@@ -10,7 +10,7 @@ DELAY = 2.0  # seconds that a job takes before its bar appears by itself
 LAYOUT = "{l_bar}{bar}| {remaining} left, {rate_noinv_fmt}{postfix}"
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
     return "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()
 
 
@@ -23,7 +23,7 @@ class Progress(ExitStack):
             raise ValueError(f"progress must be True, False or None, not {shown!r}")
         self.label, self.unit, self.total = label, unit, total
         self.done = 0
-        automatic = shown is None and _is_watched()
+        automatic = shown is None and is_watched()
         self._due = time.monotonic() + (0 if shown else DELAY if automatic else math.inf)
         self._bar: Any = None
 
