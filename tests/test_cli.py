@@ -2,10 +2,11 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import assert_same_vectors, keyed, python, run_command, topics, write_lines
 
-from fastw2v import FastText, GloVe, KeyedVectors, Word2Vec
+from fastw2v import Doc2Vec, FastText, GloVe, KeyedVectors, Phrases, Sessions, Word2Vec
 from fastw2v.cli import main
 from fastw2v.models.fasttext import load_facebook_vectors
 
@@ -162,3 +163,50 @@ def test_a_mistake_gets_one_line_and_writes_nothing(run, command, words):
 @pytest.mark.parametrize("command", ["", "train", "train -train x", "similar", "plot"])
 def test_help(run, command):
     assert run(f"{command} --help")[0][0].startswith("usage: fastw2v")
+
+
+def test_raw_text_in_records_and_folders(run):
+    Path("news/2020").mkdir(parents=True)
+    Path("news/2020/d.jsonl").write_text('{"id": 1, "body": "In New York, हिन्दी!"}\n' * 9, "utf-8")
+    for tokenize in "whitespace", "simple":
+        assert "--field" in run(f"train news -o m.model --tokenize {tokenize}", fails=True)
+    run(f"train news -o m.model --field body --epochs auto {QUICK}")
+    model = Word2Vec.load("m.model")
+    assert set(model.wv.index_to_key) == {"in", "new", "york", "हिन्दी"} and model.epochs == 200
+
+
+def test_phrases_are_joined_and_kept(run):
+    write_lines(Path("corpus"), topics(999, words=99) + [["New", "York"]] * 20)
+    run(f"train corpus -o m.model --phrases --tokenize words {QUICK}")
+    assert "new_york" in Word2Vec.load("m.model").wv
+    assert Phrases.load("m.model.phrases")[["new", "york"]] == ["new_york"]
+
+
+def test_from_events_to_a_table_of_neighbours(run):
+    rows = [
+        f"{n};{-at};0{word}" for n, words in enumerate(topics()) for at, word in enumerate(words)
+    ]
+    Path("events.csv").write_text("\n".join(["user;time;sku", *rows]))
+    columns = "--by user --item sku --order time --gap 5"
+    run(f"train events.csv {columns} --window 3,0 -o m.model {QUICK}")
+    sessions = Sessions("events.csv", "user", "sku", "time")
+    wv = Word2Vec(sessions, window=(3, 0), **SETTINGS).wv
+    assert_same_vectors(Word2Vec.load("m.model").wv, wv)
+    for flags in "", "--approximate":
+        run(f"nearest m.model -o near.parquet --topn 2 {flags}")
+        table = pd.read_parquet("near.parquet")
+        assert table.key.tolist() == np.repeat(wv.index_to_key, 2).tolist()
+        assert table.neighbour.tolist() == wv.nearest(topn=2)[0].ravel().tolist()
+        assert table["rank"].tolist() == [1, 2] * 32 and table.score.between(-1, 1).all()
+    assert "'user', 'time', 'sku'" in run("train events.csv --by u --item sku -o m.kv", fails=True)
+    assert "--item" in run("train events.csv --by user -o m.model", fails=True)
+
+
+def test_doc2vec_on_repeatable_threads(run):
+    run("train corpus --model doc2vec --dm 0 --deterministic --epochs 2 -o d.model")
+    expected = Doc2Vec(topics(1000), dm=0, deterministic=True, workers=4, epochs=2)
+    assert_same_vectors(Doc2Vec.load("d.model").dv, expected.dv)
+    assert ["tags", "1000"] in run("info d.model")
+    run("nearest d.model -o near.parquet --topn 1")
+    assert pd.read_parquet("near.parquet").key.tolist() == list(range(1000))
+    assert ".model" in run("train corpus --model doc2vec -o d.txt", fails=True)

@@ -6,15 +6,21 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from fastw2v._checks import optional_module, whole_number
+from fastw2v._corpus.tables import arrow
 from fastw2v._files.locations import format_suffix, name_of, within
 from fastw2v._files.text import text_blocks
 from fastw2v._files.writing import writing
+from fastw2v._formats.neighbours import write_neighbours
 from fastw2v._formats.questions import holds_analogies
+from fastw2v._progress import Progress
 from fastw2v._types import Key
+from fastw2v._vectors.candidates import in_use
 from fastw2v._vectors.spelling import printable
+from fastw2v._vectors.summary import describe
 from fastw2v.cli import _models
 from fastw2v.cli._train import SETTINGS
-from fastw2v.models import KeyedVectors
+from fastw2v.models import Doc2Vec, KeyedVectors
+from fastw2v.similarities import UsearchIndexer
 
 
 def _print_row(*cells: object) -> None:
@@ -93,16 +99,31 @@ def _convert_arguments(parser: ArgumentParser) -> None:
 def info(options: Namespace) -> None:
     """Describe a model."""
     model = _models.load_given(options)
-    wv = _models.vectors_of(model)
-    facts = {"class": type(model).__name__, "words": len(wv), "vector_size": wv.vectors.shape[1]}
-    for name in *SETTINGS, "corpus_count", "corpus_total_words":
-        if (value := getattr(model, name, getattr(wv, name, None))) is not None:
-            facts.setdefault(name, str(value))
-    if losses := getattr(model, "loss_history", None):
-        facts["loss_history"] = " ".join(f"{loss:.4f}" for loss in losses)
-    facts["first words"] = " ".join(map(str, wv.index_to_key[:10]))
-    for name, value in facts.items():
+    _print_row("class", type(model).__name__)
+    for name, value in describe(model, [*SETTINGS, "corpus_count", "corpus_total_words"]).items():
         _print_row(name, value)
+
+
+def nearest(options: Namespace) -> None:
+    """Write the neighbours of every key to a Parquet file."""
+    if format_suffix(options.output) != ".parquet":
+        raise ValueError(f"{name_of(options.output)} must end in .parquet")
+    arrow("parquet")  # if it is missing, say so before the search
+    _models.check_outputs([options.output], [options.model])
+    model, topn = _models.load_given(options), whole_number("--topn", options.topn, 1)
+    wv = model.dv if isinstance(model, Doc2Vec) else _models.vectors_of(model)
+    indexer = UsearchIndexer(wv) if options.approximate else None
+    with Progress("Searching", "keys", len(wv), None) as bar:
+        found = wv._nearest(wv.index_to_key, topn, None, indexer)
+        write_neighbours(options.output, wv.index_to_key, found, in_use(wv), bar)
+
+
+def _nearest_arguments(parser: ArgumentParser) -> None:
+    _models.add_model_arguments(parser)
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="such as neighbours.parquet")
+    add("--topn", type=int, default=10, metavar="N", help="for each key (10)")
+    add("--approximate", action="store_true", help="use an index, which is faster for millions")
 
 
 def plot(options: Namespace) -> None:
@@ -139,6 +160,7 @@ def _plot_arguments(parser: ArgumentParser) -> None:
 
 COMMANDS = {
     "similar": (similar, _similar_arguments),
+    "nearest": (nearest, _nearest_arguments),
     "evaluate": (evaluate, _evaluate_arguments),
     "convert": (convert, _convert_arguments),
     "info": (info, _models.add_model_arguments),

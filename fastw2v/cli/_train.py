@@ -1,31 +1,28 @@
 """`fastw2v train`."""
 
-import errno
 import inspect
-import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from typing import Any
 
 from fastw2v._checks import given, optional_module
-from fastw2v._corpus.shards import TextFiles
-from fastw2v._corpus.sources import Transformed
-from fastw2v._files.locations import local_path, within
 from fastw2v._training.cluster import Cluster
-from fastw2v.cli import _models
-from fastw2v.models import FastText, FastTextKeyedVectors, GloVe, Word2Vec
+from fastw2v.cli import _corpora, _models
+from fastw2v.models import Doc2Vec, FastText, FastTextKeyedVectors, GloVe, Word2Vec
 from fastw2v.models.callbacks import EarlyStopping
-from fastw2v.models.word2vec import PathLineSentences
-from fastw2v.utils import segment_chinese, simple_preprocess
 
 # Each model's class, then any whose arguments it also takes.
 MODELS: dict[str, tuple[Any, ...]] = {
     "word2vec": (Word2Vec,),
     "fasttext": (FastText, Word2Vec),
+    "doc2vec": (Doc2Vec,),
     "glove": (GloVe,),
 }
-TOKENIZERS = {"whitespace": None, "simple": simple_preprocess, "jieba": segment_chinese}
+
+
+def epochs(text: str) -> int | str:
+    return text if text == "auto" else int(text)
 
 
 def window(text: str) -> int | tuple[int, ...]:
@@ -36,7 +33,7 @@ SETTINGS: dict[str, tuple[Callable[[str], Any], str]] = {
     "vector_size": (int, "values in a vector"),
     "window": (window, "the furthest context word, or BEFORE,AFTER for each side"),
     "min_count": (int, "drop rarer words"),
-    "epochs": (int, "passes over the corpus"),
+    "epochs": (epochs, "passes over the corpus, or auto to pick them from its size"),
     "alpha": (float, "the learning rate"),
     "min_alpha": (float, "the rate at the end"),
     "seed": (int, "with one worker, it fixes the result"),
@@ -57,6 +54,10 @@ SETTINGS: dict[str, tuple[Callable[[str], Any], str]] = {
     "min_n": (int, "the shortest n-gram"),
     "max_n": (int, "the longest n-gram"),
     "bucket": (int, "rows for n-grams"),
+    "concat": (int, "1 to join the context end to end, so that its order counts"),
+    "dm": (int, "1 for DM, 0 for DBOW"),
+    "dbow_words": (int, "1 to train word vectors too in DBOW"),
+    "dm_concat": (int, "1 to join the inputs of DM end to end"),
     "x_max": (float, "the count from which a pair has its full weight"),
     "memory": (float, "gigabytes for the counts"),
 }
@@ -73,13 +74,11 @@ def _flag(name: str) -> str:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("corpus", nargs="+", metavar="CORPUS", help="text with a sentence a line; - for stdin")
     add("-o", "--output", required=True, metavar="OUT", help=_models.SUFFIXES)
     add("--model", choices=MODELS, help="default: that of --pretrained, or word2vec")
-    add("--tokenize", choices=TOKENIZERS, default="whitespace", help="default: whitespace")
-    add("--encoding", default="utf-8", help="of the corpus (default: utf-8)")
-    add("--member", metavar="NAME", help="the file to read, if CORPUS is an archive of several")
-    add("--workers", type=int, default=-1, metavar="N", help="threads (default: all cores)")
+    _corpora.add_arguments(parser)
+    add("--workers", type=int, metavar="N", help="threads (default: all cores)")
+    add("--deterministic", action="store_true", help="repeat exactly; by default on 4 workers")
     add("--pretrained", metavar="MODEL", help="start from these vectors")
     add("--freeze", action="store_true", help="and leave them as they are")
     add("--checkpoint", metavar="FILE", help="save here after each epoch")
@@ -99,21 +98,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "It also takes word2vec.c's flags: see `fastw2v train -train FILE --help`."
 
 
-def corpus_files(names: list[str], member: str | None) -> list[Any]:
-    """The files to read, each known to exist. A directory stands for its files."""
-    files: list[Any] = []
-    for name in names:
-        if name == "-" or (path := local_path(name)) is None:
-            files.append(sys.stdin.buffer if name == "-" else name)
-        elif os.path.isdir(path):
-            files += PathLineSentences(path).input_files
-        elif os.path.exists(path):
-            files.append(path)
-        else:
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    return [within(file, member) for file in files]
-
-
 def _settings(options: Namespace) -> dict[str, Any]:
     chosen = given(**{name: getattr(options, name) for name in SETTINGS})
     for name in sorted(chosen.keys() - _defaults(options.model)):
@@ -122,8 +106,12 @@ def _settings(options: Namespace) -> dict[str, Any]:
         raise ValueError("--freeze needs --pretrained")
     if options.resume and not options.checkpoint:
         raise ValueError("--resume needs --checkpoint")
-    if options.mpi and (options.model == "glove" or "-" in options.corpus):
-        raise ValueError("--mpi cannot be used with --model glove, or with standard input")
+    if options.mpi and (options.model in ("glove", "doc2vec") or "-" in options.corpus):
+        raise ValueError("--mpi cannot be used with --model glove or doc2vec, or standard input")
+    if options.deterministic and options.model != "glove":  # which always is
+        chosen["deterministic"] = True
+    if options.workers is None:  # a repeatable result must not depend on the machine
+        options.workers = (1 if options.mpi else 4) if options.deterministic else -1
     if options.verbose and options.progress is None:  # the log reports progress too
         options.progress = False
     callbacks = [] if options.patience is None else [EarlyStopping(options.patience)]
@@ -134,29 +122,32 @@ def _settings(options: Namespace) -> dict[str, Any]:
 def _kind_of(start: Any) -> str:
     if isinstance(_models.vectors_of(start), FastTextKeyedVectors):
         return "fasttext"
-    return "glove" if isinstance(start, GloVe) else "word2vec"
+    return next((name for name, (cls, *_) in MODELS.items() if type(start) is cls), "word2vec")
 
 
 def run(options: Namespace) -> None:
-    """Train a model on text files."""
+    """Train a model on text, or on a table of events."""
     comm = optional_module("mpi4py.MPI", "mpi").COMM_WORLD if options.mpi else None
     with (cluster := Cluster(comm)).all_or_none():
         form, files = (
             _models.format_of(options.output),
-            corpus_files(options.corpus, options.member),
+            _corpora.corpus_files(options.corpus, options.member),
         )
         start = _models.load(options.pretrained) if options.pretrained else None
         options.model = options.model or _kind_of(start)
         settings, cls = _settings(options) | given(comm=comm), MODELS[options.model][0]
         if options.null_word and cls is FastText and form == "binary":
             raise ValueError("Facebook's format cannot hold the key that --null-word adds")
-        cluster.agree({"--tokenize": options.tokenize})
+        if cls is Doc2Vec and form != "native":
+            raise ValueError("only a .model file holds the documents' vectors and the words'")
         if cluster.rank == 0:
-            outputs = options.output, options.checkpoint
+            outputs = (
+                options.output,
+                options.checkpoint,
+                options.phrases and _corpora.phrases_file(options),
+            )
             _models.check_outputs(outputs, [*files, options.pretrained])
-        corpus: Any = TextFiles(files, options.encoding, cluster.rank, cluster.size)
-        if tokenize := TOKENIZERS[options.tokenize]:
-            corpus = Transformed(lambda words: tokenize(" ".join(words)), corpus)
+        corpus = _corpora.corpus_of(options, files, cluster)
         if start is not None:
             model = cls.from_pretrained(start, corpus, freeze=options.freeze, **settings)
         else:
@@ -164,8 +155,8 @@ def run(options: Namespace) -> None:
         if cluster.rank == 0:
             with _models.rescuing(model, options.output):
                 _models.save(model, options.output)
-            if (epochs := len(model.loss_history)) < model.epochs:
-                print(f"fastw2v: stopped after {epochs} of {model.epochs} epochs", file=sys.stderr)
+            if (done := len(model.loss_history)) < model.epochs:
+                print(f"fastw2v: stopped after {done} of {model.epochs} epochs", file=sys.stderr)
 
 
 COMMAND = run, add_arguments
