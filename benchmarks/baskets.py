@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from common import LIBRARIES, print_header, print_row, timed
 
+from fastw2v import Word2Vec
+
 TRAINING_EVENTS = 440_000
 SETTINGS = {"sg": 1, "vector_size": 32, "epochs": 10, "ns_exponent": -0.5}
 TOPN = 10
@@ -47,12 +49,29 @@ def hit_rate(model: Any, baskets: Baskets) -> float:
     return hits / len(given)
 
 
+def compare_settings(early: Baskets, late: Baskets, seeds: int) -> None:
+    """Change one setting at a time, and judge by `evaluate_next_item` on whole baskets."""
+    base = SETTINGS | {"window": 1000, "shrink_windows": False, "ns_exponent": 0, "workers": 2}
+    changes = [{}, {"ns_exponent": 0.75}, {"ns_exponent": -0.5}, {"window": 5}, {"window": (5, 0)}]
+    changes += [{"sample": 0}, {"sg": 0}, {"vector_size": 100}, {"epochs": 30}, {"negative": 20}]
+    print_header(["Change", f"Hit@{TOPN}", "Coverage"])
+    for change in changes:
+        models = (Word2Vec(early, seed=seed + 1, **base | change) for seed in range(seeds))
+        runs = [model.evaluate_next_item(late[:20_000], TOPN) for model in models]
+        for name in ["model"] if change else ["popular", "model"]:
+            scores = (mean(run[name][key] for run in runs) for key in ("hit_rate", "coverage"))
+            print_row([change or name, *(f"{score:.4f}" for score in scores)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--settings", action="store_true", help="compare our settings instead")
     options = parser.parse_args()
     early, late = read_baskets()
+    if options.settings:
+        return compare_settings(early, late, options.seeds)
     runs: dict[str, list[tuple[float, float]]] = {library: [] for library in LIBRARIES}
     for seed in range(1, options.seeds + 1):
         for library in LIBRARIES:
@@ -66,6 +85,7 @@ def main() -> None:
         share = rate / rates["gensim"]
         verdict = f"{share:.0%}" + f" (target {1 - TOLERANCE:.0%})" * (share < 1 - TOLERANCE)
         print_row([library, f"{median(s for s, _ in runs[library]):.2f}", f"{rate:.4f}", verdict])
+    return None
 
 
 if __name__ == "__main__":

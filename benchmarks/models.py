@@ -1,4 +1,4 @@
-"""Time FastText, GloVe, Phrases and the exact softmax in turn with their peers."""
+"""Time FastText, GloVe, Phrases, raw text and the exact softmax in turn with their peers."""
 
 import argparse
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from common import (
+    LIBRARIES,
     against,
     isolated,
     print_header,
@@ -32,6 +33,22 @@ def train(library: str, model: str, path: Path, seed: int, **settings: object) -
     corpus = {"sentences": read_sentences(path)} if library == "gensim" else {"corpus_file": path}
     seconds, trained = timed(cls, **corpus, workers=WORKERS, seed=seed, **settings)
     return seconds, quality(trained.wv)
+
+
+def from_raw_text(library: str, path: Path, seed: int) -> Run:
+    """gensim's users tokenise into a list, which is faster than doing so each epoch."""
+
+    def trained() -> object:
+        if library == "fastw2v":
+            return fastw2v.Word2Vec(fastw2v.Texts(path), workers=WORKERS, seed=seed)
+        gensim = import_module("gensim")
+        with open(path, encoding="utf-8") as lines:
+            sentences = list(map(gensim.utils.simple_preprocess, lines))
+        return gensim.models.Word2Vec(sentences, workers=WORKERS, seed=seed)
+
+    import_module(library)
+    seconds, model = timed(trained)
+    return seconds, quality(model.wv)
 
 
 def facebook(path: Path, seed: int, sg: int) -> Run:
@@ -89,6 +106,9 @@ def cases(glove: Path | None) -> dict[str, dict[str, tuple[Callable[..., Run], f
             "gensim": (partial(train, "gensim", "FastText", sg=sg), target),
             "fastText": (partial(facebook, sg=sg), target / 2),
         }
+    found["raw text"] = {
+        name: (partial(from_raw_text, name), 12 * (name == "gensim")) for name in LIBRARIES
+    }
     found["glove"] = {"fastw2v": (partial(train, "fastw2v", "GloVe"), 0)}
     if glove:
         found["glove"]["Stanford"] = partial(stanford, glove.resolve()), 10

@@ -6,7 +6,6 @@ import shlex
 import subprocess
 import sys
 from importlib import import_module
-from itertools import islice
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
@@ -38,11 +37,11 @@ class Run(NamedTuple):
     scores: tuple[float, ...]
 
 
-def run_library(library: str, path: Path, as_list: bool, settings: dict, score: bool = True) -> Run:
+def run_library(library: str, path: Path, as_list: bool, settings: dict) -> Run:
     word2vec = import_module(f"{library}.models").Word2Vec
     corpus = {"sentences": read_sentences(path)} if as_list else {"corpus_file": str(path)}
     seconds, model = timed(word2vec, **corpus, **settings)
-    return Run(seconds, model.total_train_time, memory(), quality(model.wv) if score else ())
+    return Run(seconds, model.total_train_time, memory(), quality(model.wv))
 
 
 def run_program(command: str, path: Path, workers: int, epochs: int) -> Run:
@@ -62,20 +61,9 @@ def run_program(command: str, path: Path, workers: int, epochs: int) -> Run:
     return Run(seconds, words * epochs / rate, None, quality(wv))
 
 
-def gensim_prefers_a_list(path: Path, settings: dict) -> bool:
-    """Try both inputs twice, for one epoch on the start of the corpus."""
-    start = path.with_name("start.txt")
-    with open(path, "rb") as lines:
-        start.write_bytes(b"".join(islice(lines, 50_000)))
-    settings = settings | {"epochs": 1}
-    times = [isolated(run_library, "gensim", start, x, settings, False)[1] for x in (0, 1, 0, 1)]
-    return min(times[1::2]) < min(times[::2])
-
-
 def measure(mode: str, path: Path, options: argparse.Namespace) -> dict[str, list[Run]]:
     settings = MODES[mode] | {"workers": options.workers, "epochs": options.epochs}
-    as_list = gensim_prefers_a_list(path, settings)
-    rival = f"gensim, {'list' if as_list else 'file'}"
+    as_list, rival = options.gensim == "list", f"gensim, {options.gensim}"
     runs: dict[str, list[Run]] = {}
     for seed in range(1, options.seeds + 1):
         seeded = settings | {"seed": seed}
@@ -140,6 +128,7 @@ def main() -> None:
         metavar=("NAME", "COMMAND"),
         help="a built pWord2Vec or PAR-Word2Vec: its absolute path, and any flags of its own",
     )
+    parser.add_argument("--gensim", choices=["list", "file"], default="list", help="its input")
     parser.add_argument("--chart", help="also draw the speeds in this image file")
     options = parser.parse_args()
 
