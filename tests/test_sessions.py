@@ -73,6 +73,7 @@ def test_every_kind_of_table(table):
         "Events, as exported\n\n" + CSV + ",,\n\n",
         CSV.replace(",", "\t").replace("\n", "\r"),
         CSV.replace(",", ", ").rstrip(),
+        CSV.replace("user,item,time\n", "USER,Item,time\n  \n"),
         "\n".join('"' + line.replace(",", '","') + '"' for line in CSV.splitlines()),
         "\n".join(
             line + ',"two\nlines"' if n else line + ",note"
@@ -128,8 +129,8 @@ def test_several_columns_may_tell_sessions_apart():
         ("user,item,time\na,1,01/02/2024\n", {}, "01/02/2024"),
         (CSV, {"gap": "1h"}, "plain numbers"),
         (CSV, {"gap": 1, "order": None}, "order="),
-        ("user,item,time\n", {}, "0 complete rows"),
-        ("", {}, "0 complete rows"),
+        ("user,item,time\n", {}, "0 rows have all of"),
+        ("", {}, "0 rows have all of"),
     ],
 )
 def test_mistakes(write, content, changes, message):

@@ -139,7 +139,7 @@ def _complete_rows(batches: list[list[Any]], names: list[str]) -> list[Any]:
         [is_present(column) for column in columns] or [np.ones(0, bool)]
     )
     if not 0 < (count := np.count_nonzero(complete)) <= MOST_EVENTS:
-        raise ValueError(f"the table has {count:,} complete rows, and needs 1 to {MOST_EVENTS:,}")
+        raise ValueError(f"{count:,} rows have all of {names}, and 1 to {MOST_EVENTS:,} must")
     if count == len(complete):
         return columns
     logger.warning("skipped %d rows that lack one of %s", len(complete) - count, names)

@@ -132,7 +132,10 @@ def _csv(name: str, head: str, columns: list[Any]) -> tuple[str, Any]:
     options = (
         reader.ReadOptions(use_threads=False, block_size=LONGEST_RECORD, column_names=names),
         reader.ParseOptions(
-            delimiter=delimiter, quote_char=quotes and '"', newlines_in_values=True
+            delimiter=delimiter,
+            quote_char=quotes and '"',
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
         ),
         reader.ConvertOptions(
             column_types=dict.fromkeys(columns, pa.string()),
@@ -160,7 +163,9 @@ def _header(head: str, columns: list[Any]) -> tuple[int, str, list[str]]:
         islice(enumerate(head[:HEAD].split("\n")), TITLE_LINES), DELIMITERS
     ):
         fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        found.append((number, delimiter, [field.strip() for field in fields]))
+        names = [field.strip() for field in fields]
+        in_other_case = {str(name).casefold(): name for name in columns if name not in names}
+        found.append((number, delimiter, [in_other_case.get(n.casefold(), n) for n in names]))
 
     def merit(header: tuple[int, str, list[str]]) -> tuple[int, bool, int, int]:
         number, _, names = header
