@@ -80,7 +80,4 @@ def merge_counts(const uint64_t[::1] pairs, const int64_t[::1] counts, const uin
             total = count + (total if key == latest else 0)
             size += (key != latest) | (size == 0)
             keys[size - 1], totals[size - 1], latest = key, total, key
-    keys = totals = None
-    merged.resize(size, refcheck=False)
-    summed.resize(size, refcheck=False)
-    return merged, summed
+    return merged[:size], summed[:size]  # the rest was never written, so it takes no memory

@@ -37,12 +37,10 @@ class BinaryReader:
         size, done = math.prod(shape) * np.dtype(dtype).itemsize, 0
         self.require(self.source.position + size, what)
         # When the file's size is unknown, memory is taken only as the bytes arrive.
-        data = aligned_empty((size,), np.uint8) if self.size else np.empty(0, np.uint8)
+        data: Any = memoryview(aligned_empty((size,), np.uint8).data) if self.size else bytearray()
         while done < size:
             if not (block := self.source.read(min(STEP, size - done))):
                 raise self.cut_short(what)
-            if done + len(block) > len(data):
-                data.resize(min(size, 2 * (done + len(block))), refcheck=False)
-            data[done : done + len(block)] = np.frombuffer(block, np.uint8)
+            data[done : done + len(block)] = block
             done += len(block)
-        return np.reshape(data.view(dtype), shape)
+        return np.reshape(np.frombuffer(data, dtype), shape)

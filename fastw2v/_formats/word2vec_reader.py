@@ -1,7 +1,6 @@
 """Reads word2vec's text and binary formats, GloVe's headerless text and fastText's `.vec`."""
 
 import logging
-import math
 import re
 import warnings
 from collections import Counter
@@ -81,6 +80,7 @@ class VectorReader:
         self.dimensions = 0
         self.line = 1  # of the next unread byte
         self.limited = False  # whether the user's limit ends the reading
+        self.grown = bytearray()  # which, unlike an array, can grow without a copy
         self.keys: list[str] = []
         self.repaired: set[int] = set()
 
@@ -103,6 +103,8 @@ class VectorReader:
             self._fill(matrix, pieces, most)
         if not self.binary:
             self._check_width(head)
+        if self.grown:
+            matrix = np.frombuffer(self.grown, matrix.dtype).reshape(-1, self.dimensions)
         return self._without_repeats(matrix)
 
     def _blocks(self, source: OpenFile) -> Iterator[bytes]:
@@ -168,8 +170,10 @@ class VectorReader:
             if keys[taken:] == [b"<unk>"] and not self.limited and wanted == self.claimed:
                 taken, wanted = taken + 1, wanted + 1  # GloVe's header leaves this row out
             self.rows += taken
-            self._store(matrix, keys[:taken], rows[:taken], places, wanted)
-            self.block_size = min(max(matrix.nbytes >> 8, FIRST_BLOCK), 1 << 20)
+            self._store(matrix, keys[:taken], rows[:taken], places)
+            self.block_size = min(
+                max(matrix.nbytes >> 8, len(self.grown) >> 8, FIRST_BLOCK), 1 << 20
+            )
             if self.limited and self.rows == wanted:
                 return
             if taken < len(keys):
@@ -189,16 +193,18 @@ class VectorReader:
     def _place(self, number: int) -> str:
         return f"{self.name}, {'row' if self.binary else 'line'} {number}"
 
-    def _store(self, matrix: Array, raw: list[bytes], rows: Array, places: Any, most: int) -> None:
+    def _store(self, matrix: Array, raw: list[bytes], rows: Array, places: Any) -> None:
         keys, repaired = self._decode(raw, places)
         if self.only is not None:
             kept = [at for at, key in enumerate(keys) if key in self.only]
             repaired = {new for new, at in enumerate(kept) if at in repaired}
             keys, rows = [keys[at] for at in kept], rows[kept]
         start, end = len(self.keys), len(self.keys) + len(keys)
-        if end > len(matrix):
-            matrix.resize((min(most, math.ceil(end * 1.0625)), self.dimensions), refcheck=False)
-        matrix[start:end] = rows
+        if end <= len(matrix):
+            matrix[start:end] = rows
+        else:  # the file's size did not say how many rows would come
+            self.grown = self.grown or bytearray(matrix[:start].tobytes())
+            self.grown += rows.astype(matrix.dtype, copy=False).tobytes()
         self.keys += keys
         self.repaired.update(start + at for at in repaired)
 
@@ -310,5 +316,4 @@ class VectorReader:
                 matrix[start : start + len(rows)] = matrix[rows]
             keys = [keys[row] for row in kept]
             index = dict(zip(keys, range(len(keys)), strict=True))
-        matrix.resize((len(keys), self.dimensions), refcheck=False)
-        return Vectors(keys, index, matrix)
+        return Vectors(keys, index, matrix[: len(keys)])
