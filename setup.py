@@ -60,6 +60,7 @@ setup(
             "initializedcheck": SANITIZE,
             "wraparound": False,
             "cdivision": True,
+            "freethreading_compatible": True,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -20,6 +20,9 @@ from fastw2v._inputs import as_sentence, as_token
 cdef extern from "Python.h":
     bint Py_UNICODE_ISSPACE(uint32_t character) nogil  # only reads constant tables
 
+cdef extern from *:
+    bint HAS_NO_GIL "CYTHON_COMPILING_IN_CPYTHON_FREETHREADING"
+
 cdef enum:
     # Keys are worked out a stretch ahead of their lookups, so that the cache misses overlap.
     STRETCH = 256
@@ -159,6 +162,8 @@ cdef class Lexicon:
                 sentence = as_sentence(sentence)
                 integers = type(sentence) is np.ndarray and holds_integers(sentence, 1)
                 sentence = sentence if integers else list(sentence)
+            if HAS_NO_GIL and not integers:  # another thread could free a list's items
+                sentence = tuple(sentence)
             length = len(sentence)
             if at + length > view.shape[0]:
                 view = ids = np.concatenate([ids[:at], np.empty(length, np.int32)])
