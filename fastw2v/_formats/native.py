@@ -4,11 +4,14 @@ import json
 import logging
 import time
 import warnings
+from abc import ABCMeta
 from collections.abc import Collection
+from inspect import getattr_static
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from fastw2v._checks import Moved
 from fastw2v._files.kinds import Kind
 from fastw2v._files.locations import name_of, within
 from fastw2v._files.reading import reading, watched_reading
@@ -26,8 +29,25 @@ FORMAT_VERSION = 2  # it adds kinds of value to version 1, so one reader serves 
 Saved = TypeVar("Saved", bound="SaveLoad")
 
 
-class SaveLoad:
-    """Gives `save` and `load` to a class whose attributes are arrays and plain values."""
+class _HidesMoved(ABCMeta):
+    """Names that only say what replaced them stay out of `help` and of completions."""
+
+    def __dir__(cls) -> list[str]:
+        return [n for n in super().__dir__() if not isinstance(getattr_static(cls, n, 0), Moved)]
+
+
+class SaveLoad(metaclass=_HidesMoved):
+    """Gives `save` and `load` to a class whose attributes are arrays and plain values.
+
+    Examples
+    --------
+    >>> wv.save("words.kv")
+    >>> len(KeyedVectors.load("words.kv")) == len(wv)
+    True
+    """
+
+    def __dir__(self) -> list[str]:
+        return sorted({*dir(type(self)), *vars(self)})
 
     def save(
         self,
@@ -46,6 +66,10 @@ class SaveLoad:
             Attributes to leave out, at any depth. They load as None.
         separately, sep_limit, pickle_protocol
             Accepted as in gensim; there are no side files and no pickle.
+
+        Examples
+        --------
+        >>> model.save("words.model")
         """
         tensors = tensors_of(self, {ignore} if isinstance(ignore, str) else set(ignore))
         with writing(fname_or_handle, sync=True) as stream:
@@ -72,6 +96,16 @@ class SaveLoad:
             The file to read, if `fname` is a zip or tar archive of several.
         progress : bool, optional
             Show a bar. By default, a long job has one in a terminal or notebook.
+
+        Returns
+        -------
+        object
+            The model, vectors or phrases that the file holds.
+
+        Examples
+        --------
+        >>> model.save("words.model")
+        >>> mapped = Word2Vec.load("words.model", mmap="r")
         """
         file = within(fname, member)
         if mmap not in (None, "r", "c"):
@@ -101,7 +135,16 @@ class SaveLoad:
     def add_lifecycle_event(
         self, event_name: str, log_level: int = logging.INFO, **event: Any
     ) -> None:
-        """Log an event and append it to `lifecycle_events`, unless that was set to None."""
+        """Log an event and append it to `lifecycle_events`, unless that was set to None.
+
+        Parameters
+        ----------
+        event_name : str
+        log_level : int
+            The level of the line in the log; 0 for none.
+        **event
+            Further facts to keep with it.
+        """
         when = time.strftime("%Y-%m-%dT%H:%M:%S")
         event.update(event=event_name, datetime=when, fastw2v=__version__)
         if log_level:

@@ -13,7 +13,7 @@ from fastw2v._files.walking import is_file
 from fastw2v._formats.questions import listed_analogies, listed_pairs, read_analogies, read_pairs
 from fastw2v._types import Array, File, Key
 from fastw2v._vectors import search
-from fastw2v._vectors.queries import Queries
+from fastw2v._vectors.pairwise import Pairwise
 
 logger = logging.getLogger("fastw2v.models.keyedvectors")
 
@@ -24,7 +24,7 @@ GUESSES = 5  # neighbours examined for one that is not a question word in anothe
 Fold = Callable[[Key], Key]
 
 
-class Evaluation(Queries):
+class Evaluation(Pairwise):
     def _testable(
         self, restrict_vocab: int | None, ignore_case: bool
     ) -> tuple[dict[Key, int], Fold]:
@@ -47,17 +47,34 @@ class Evaluation(Queries):
         encoding: str = "utf-8",
         member: str | None = None,
     ) -> tuple[float, list[dict[str, Any]]]:
-        """Accuracy on lines `a b c d` (a is to b as c is to d), under any `: section` headings.
+        """Accuracy on questions `a b c d`, which mean that a is to b as c is to d.
 
-        Questions with an unknown word are skipped, or with `dummy4unknown` counted as wrong.
-        `similarity_function` is "most_similar" or "most_similar_cosmul". `member` chooses
-        the file, if `analogies` is an archive of several.
+        Parameters
+        ----------
+        analogies : path, URL or open file, or list
+            A file has one question a line, under any `: section` headings. A list holds the
+            questions themselves, and a dict such a list for each section.
+        restrict_vocab : int, optional
+            Use only this many of the first words.
+        case_insensitive : bool
+            Compare words in upper case.
+        dummy4unknown : bool
+            Count a question with an unknown word as wrong. By default it is skipped.
+        similarity_function : {"most_similar", "most_similar_cosmul"}
+        encoding : str
+            The file's encoding.
+        member : str, optional
+            The file to read, if this is a zip or tar archive of several.
 
         Returns
         -------
         accuracy : float
         sections : list of dict
             Each has `section`, `correct` and `incorrect`. The last is the total.
+
+        Examples
+        --------
+        >>> accuracy, sections = wv.evaluate_word_analogies([("man", "king", "woman", "queen")])
         """
         if similarity_function not in SOLVERS:
             raise ValueError(
@@ -106,17 +123,35 @@ class Evaluation(Queries):
         *,
         member: str | None = None,
     ) -> tuple[Any, Any, float]:
-        """Correlate cosines with the ratings in lines `word, word, rating`. `#` starts a comment.
+        """Correlate the cosines of some pairs of words with their ratings.
 
-        Pairs with an unknown word are skipped, or with `dummy4unknown` given a cosine of 0. If
-        `delimiter` does not fit the file, a tab, a semicolon, a comma and spaces are tried.
-        `member` chooses the file, if `pairs` is an archive of several.
+        Parameters
+        ----------
+        pairs : path, URL or open file, or list
+            Each line or item has two words and a rating. In a file, `#` starts a comment.
+        delimiter : str
+            If it does not fit the file, a tab, a semicolon, a comma and spaces are tried.
+        encoding : str
+            The file's encoding.
+        restrict_vocab : int, optional
+            Use only this many of the first words.
+        case_insensitive : bool
+            Compare words in upper case.
+        dummy4unknown : bool
+            Give a pair with an unknown word a cosine of 0. By default it is skipped.
+        member : str, optional
+            The file to read, if this is a zip or tar archive of several.
 
         Returns
         -------
         pearson, spearman : SciPy results, each with `statistic` and `pvalue`
         unknown : float
             The percentage of pairs with an unknown word.
+
+        Examples
+        --------
+        >>> rated = [("king", "queen", 9), ("king", "apple", 1), ("paris", "rome", 8)]
+        >>> pearson, spearman, unknown = wv.evaluate_word_pairs(rated)
         """
         from scipy import stats
 

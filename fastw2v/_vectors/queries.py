@@ -1,25 +1,28 @@
-"""Similarity queries."""
+"""Searches for the keys that are nearest to a query."""
 
-import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastw2v._checks import whole_number
 from fastw2v._corpus.batches import Encoded, grouper
 from fastw2v._inputs import as_array, key_list, token_list, unpacked
 from fastw2v._types import Array, Key
 from fastw2v._vectors import search
-from fastw2v._vectors.candidates import Candidates, as_arrays, candidates, in_use
+from fastw2v._vectors.candidates import Candidates, as_arrays, candidates
 from fastw2v._vectors.documents import Documents
 from fastw2v._vectors.store import INTEGERS
 
-logger = logging.getLogger("fastw2v.models.keyedvectors")
-
 Neighbours = list[tuple[Key, float]]
+Query = Hashable | Iterable[object] | None  # a key, a vector, or several with any weights
 Among = Iterable[Key] | None  # some keys, or a boolean mask with an entry for each key
+
+
+class Indexer(Protocol):
+    def most_similar(self, vector: Array, num_neighbors: int, /) -> Neighbours: ...
 
 
 class Terms(NamedTuple):
@@ -98,7 +101,9 @@ class Queries(Documents):
             return Candidates(matrix[rows.start : rows.stop], rows)
         return candidates(self, matrix, among, rows)
 
-    def _answer(self, scores: Array, among: Candidates, terms: Terms, topn: int | None) -> Any:
+    def _answer(
+        self, scores: Array, among: Candidates, terms: Terms, topn: int | None
+    ) -> Neighbours | Array:
         rows, keys = among.rows, self.index_to_key
         if topn is None:
             return scores if among.allowed is None else scores[among.allowed]
@@ -107,18 +112,44 @@ class Queries(Documents):
         best = search.best_of(scores, topn + len(terms.rows), among.allowed)
         return [(keys[rows[at]], score) for at, score in best if rows[at] not in terms.rows][:topn]
 
+    @overload
     def most_similar(
         self,
-        positive: Any = None,
-        negative: Any = None,
+        positive: Query = ...,
+        negative: Query = ...,
+        topn: int = ...,
+        clip_start: int = ...,
+        clip_end: int | None = ...,
+        restrict_vocab: int | None = ...,
+        indexer: Indexer | None = ...,
+        *,
+        among: Among = ...,
+    ) -> Neighbours: ...
+    @overload
+    def most_similar(
+        self,
+        positive: Query = ...,
+        negative: Query = ...,
+        topn: None = ...,
+        clip_start: int = ...,
+        clip_end: int | None = ...,
+        restrict_vocab: int | None = ...,
+        indexer: Indexer | None = ...,
+        *,
+        among: Among = ...,
+    ) -> Array: ...
+    def most_similar(
+        self,
+        positive: Query = None,
+        negative: Query = None,
         topn: int | None = 10,
         clip_start: int = 0,
         clip_end: int | None = None,
         restrict_vocab: int | None = None,
-        indexer: Any = None,
+        indexer: Indexer | None = None,
         *,
         among: Among = None,
-    ) -> Any:
+    ) -> Neighbours | Array:
         """The keys nearest by cosine to the sum of `positive` minus that of `negative`.
 
         Parameters
@@ -137,7 +168,13 @@ class Queries(Documents):
 
         Returns
         -------
-        list of (key, float), best first
+        list of (key, float)
+            The keys and their cosines, best first.
+
+        Examples
+        --------
+        >>> [key for key, score in wv.most_similar("king", topn=1, among=["queen", "rome"])]
+        ['queen']
         """
         if topn is not None and topn < 1:
             return []
@@ -159,7 +196,28 @@ class Queries(Documents):
         *,
         among: Among = None,
     ) -> list[Neighbours]:
-        """`most_similar(positive=query)` for each query, much faster and in bounded memory."""
+        """`most_similar(positive=query)` for each query, much faster and in bounded memory.
+
+        Parameters
+        ----------
+        queries : iterable
+            Each is what `positive` may be.
+        topn : int
+            How many keys each query gets.
+        restrict_vocab : int, optional
+            Search only this many of the first rows.
+        among : list of keys or boolean mask, optional
+            Search only these keys.
+
+        Returns
+        -------
+        list of lists of (key, float)
+            The answer to each query.
+
+        Examples
+        --------
+        >>> for_king, for_paris = wv.most_similar_batch(["king", "paris"], topn=3)
+        """
         topn = max(whole_number("topn", topn), 0)
         chosen, keys = self._candidates(0, None, restrict_vocab, among, False), self.index_to_key
         answers: list[Neighbours] = []
@@ -232,16 +290,53 @@ class Queries(Documents):
             else:
                 yield indexer._best_of_each(units, count, rows)
 
+    @overload
     def most_similar_cosmul(
         self,
-        positive: Any = None,
-        negative: Any = None,
+        positive: Query = ...,
+        negative: Query = ...,
+        topn: int = ...,
+        restrict_vocab: int | None = ...,
+        *,
+        among: Among = ...,
+    ) -> Neighbours: ...
+    @overload
+    def most_similar_cosmul(
+        self,
+        positive: Query = ...,
+        negative: Query = ...,
+        topn: None = ...,
+        restrict_vocab: int | None = ...,
+        *,
+        among: Among = ...,
+    ) -> Array: ...
+    def most_similar_cosmul(
+        self,
+        positive: Query = None,
+        negative: Query = None,
         topn: int | None = 10,
         restrict_vocab: int | None = None,
         *,
         among: Among = None,
-    ) -> Any:
-        """As `most_similar`, but cosines are shifted into [0, 1], then multiplied and divided."""
+    ) -> Neighbours | Array:
+        """As `most_similar`, but cosines are shifted into [0, 1], then multiplied and divided.
+
+        Parameters
+        ----------
+        positive, negative
+            As in `most_similar`, but with no weights other than 1 and -1.
+        topn : int or None
+            How many keys to return. None returns the array of all scores.
+        restrict_vocab : int, optional
+            Search only this many of the first rows.
+        among : list of keys or boolean mask, optional
+            Search only these keys.
+
+        Returns
+        -------
+        list of (key, float)
+            The keys and their 3CosMul scores (Levy and Goldberg, 2014), best first.
+        """
         terms = self._query_terms(positive, negative)
         if not any(weight > 0 for weight in terms.weights):
             raise ValueError("the query needs at least one positive key or vector")
@@ -253,118 +348,86 @@ class Queries(Documents):
             sides[weight < 0].append(search.cosines(chosen.vectors, vector))
         return self._answer(search.cosmul(*sides), chosen, terms, topn)
 
+    @overload
+    def similar_by_key(
+        self, key: Key, topn: int = ..., restrict_vocab: int | None = ...
+    ) -> Neighbours: ...
+    @overload
+    def similar_by_key(
+        self, key: Key, topn: None = ..., restrict_vocab: int | None = ...
+    ) -> Array: ...
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
-    ) -> Any:
-        """`most_similar` for one key."""
-        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
-
-    def similar_by_word(
-        self, word: Key, topn: int | None = 10, restrict_vocab: int | None = None
-    ) -> Any:
-        """`most_similar` for one word."""
-        return self.similar_by_key(word, topn, restrict_vocab)
-
-    def similar_by_vector(
-        self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None
-    ) -> Any:
-        """`most_similar` for one vector."""
-        return self.similar_by_key(np.asarray(as_array(vector)), topn, restrict_vocab)
-
-    def similarity(self, w1: Key, w2: Key) -> Any:
-        """The cosine of two keys' vectors."""
-        return search.cosine(self.get_vector(w1), self.get_vector(w2))
-
-    def similarity_matrix(self, keys: Iterable[Key], others: Iterable[Key] | None = None) -> Array:
-        """The cosine of each of some keys with each of some others.
+    ) -> Neighbours | Array:
+        """`most_similar` for one key.
 
         Parameters
         ----------
-        keys : list of keys
-        others : list of keys, optional
-            By default, `keys` again.
+        key : hashable
+        topn : int or None
+            How many keys to return. None returns the array of all scores.
+        restrict_vocab : int, optional
+            Search only this many of the first rows.
 
         Returns
         -------
-        ndarray
-            A row for each of `keys`, and a column for each of `others`.
-
-        Examples
-        --------
-        >>> wv.similarity_matrix(["king", "paris"], ["queen", "rome", "apple"]).shape
-        (2, 3)
+        list of (key, float)
+            The keys and their cosines, best first.
         """
+        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
 
-        def units(some: Iterable[Key]) -> Array:
-            return search.unit_rows(np.asarray(self[self._keys_or_all(some)], np.float32))
+    @overload
+    def similar_by_word(
+        self, word: Key, topn: int = ..., restrict_vocab: int | None = ...
+    ) -> Neighbours: ...
+    @overload
+    def similar_by_word(
+        self, word: Key, topn: None = ..., restrict_vocab: int | None = ...
+    ) -> Array: ...
+    def similar_by_word(
+        self, word: Key, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Neighbours | Array:
+        """`most_similar` for one word.
 
-        rows = units(keys)
-        cosines: Array = rows @ (rows if others is None else units(others)).T
-        return cosines
+        Parameters
+        ----------
+        word : hashable
+        topn : int or None
+            How many keys to return. None returns the array of all scores.
+        restrict_vocab : int, optional
+            Search only this many of the first rows.
 
-    def distance(self, w1: Key, w2: Key) -> Any:
-        """One minus the cosine."""
-        similarity = self.similarity(w1, w2)
-        return similarity.dtype.type(1) - similarity
+        Returns
+        -------
+        list of (key, float)
+            The keys and their cosines, best first.
+        """
+        return self.similar_by_key(word, topn, restrict_vocab)
 
-    def n_similarity(self, ws1: Iterable[Key], ws2: Iterable[Key]) -> Any:
-        """The cosine of two lists' mean vectors. Unknown keys are skipped."""
-        sides = token_list(ws1, "ws1"), token_list(ws2, "ws2")
-        if not all(sides):
-            raise ZeroDivisionError("n_similarity needs at least one key in each list")
-        return search.cosine(*(self.get_mean_vector(side, pre_normalize=False) for side in sides))
+    @overload
+    def similar_by_vector(
+        self, vector: ArrayLike, topn: int = ..., restrict_vocab: int | None = ...
+    ) -> Neighbours: ...
+    @overload
+    def similar_by_vector(
+        self, vector: ArrayLike, topn: None = ..., restrict_vocab: int | None = ...
+    ) -> Array: ...
+    def similar_by_vector(
+        self, vector: ArrayLike, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Neighbours | Array:
+        """`most_similar` for one vector.
 
-    @staticmethod
-    def cosine_similarities(vector_1: Any, vectors_all: Any) -> Array:
-        """The cosine of one vector with each row of a matrix."""
-        return search.cosines(np.asarray(as_array(vectors_all)), np.asarray(as_array(vector_1)))
+        Parameters
+        ----------
+        vector : array
+        topn : int or None
+            How many keys to return. None returns the array of all scores.
+        restrict_vocab : int, optional
+            Search only this many of the first rows.
 
-    def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> Array:
-        """One minus the cosine with each of `other_words`, or by default with every key."""
-        others = [] if other_words is None else key_list(other_words, "other_words")
-        rows = self[others] if others else self._filled_matrix()
-        return 1 - search.cosines(rows, self._vector_of(word_or_vector))
-
-    def most_similar_to_given(self, key1: Key, keys_list: Iterable[Key]) -> Key:
-        """The key in `keys_list` that is nearest to `key1`."""
-        keys = key_list(keys_list, "keys_list")
-        if not keys:
-            raise ValueError("keys_list is empty")
-        return keys[int(np.nanargmin(self.distances(key1, keys)))]
-
-    def closer_than(self, key1: Key, key2: Key) -> list[Key]:
-        """The keys that are nearer to `key1` than `key2` is, in row order."""
-        scores = search.cosines(self._filled_matrix(), self.get_vector(key1))
-        own, other = self.get_index(key1), self.get_index(key2)
-        nearer = (scores > scores[other]) & (True if (used := in_use(self)) is None else used)
-        rows = np.flatnonzero(nearer).tolist() if own != other else []
-        return [self.index_to_key[row] for row in rows if row != own]
-
-    def rank(self, key1: Key, key2: Key) -> int:
-        """The place of `key2` among the neighbours of `key1`, from 1."""
-        return len(self.closer_than(key1, key2)) + 1
-
-    def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
-        """The cosine of two keys, divided by the sum of the `topn` highest cosines of `wa`."""
-        nearest = self.similar_by_key(wa, topn)
-        if not nearest:
-            raise ValueError(f"{wa!r} has no neighbours to compare with")
-        return float(self.similarity(wa, wb)) / float(sum(score for _, score in nearest) or 1)
-
-    def rank_by_centrality(
-        self, words: Iterable[Key], use_norm: bool = True
-    ) -> list[tuple[Any, Key]]:
-        """(score, word) for each known word, from the nearest to their mean to the furthest."""
-        given = token_list(words, "words")
-        known = [word for word in given if word in self]
-        if not known:
-            raise ValueError(f"none of the words {given[:10]} is known")
-        if len(known) < len(given):
-            logger.warning("skipping unknown words: %s", [w for w in given if w not in self])
-        vectors = np.array([self.get_vector(word, norm=use_norm) for word in known], np.float32)
-        scored = list(zip(vectors @ search.as_query(vectors.mean(0)), known, strict=True))
-        return sorted(scored, key=lambda pair: (pair[0], str(pair[1])), reverse=True)
-
-    def doesnt_match(self, words: Iterable[Key]) -> Key:
-        """The word that is furthest from the mean of them all."""
-        return self.rank_by_centrality(words)[-1][1]
+        Returns
+        -------
+        list of (key, float)
+            The keys and their cosines, best first.
+        """
+        return self.similar_by_key(np.asarray(as_array(vector)), topn, restrict_vocab)

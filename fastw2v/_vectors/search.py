@@ -58,10 +58,11 @@ def as_query(vector: Array) -> Array:
     return np.asarray(vector / (length or 1), np.float32)
 
 
-def cosine(a: Array, b: Array) -> Any:
+def cosine(a: Array, b: Array) -> "np.floating[Any]":
     """Exactly 1 for a vector and itself, and 0 if either is zero."""
     a, b = _widened(a), _widened(b)
-    return a.dtype.type(float(a.dot(b)) / (math.sqrt(float(a.dot(a)) * float(b.dot(b))) or 1))
+    kind: type[np.floating[Any]] = a.dtype.type
+    return kind(float(a.dot(b)) / (math.sqrt(float(a.dot(a)) * float(b.dot(b))) or 1))
 
 
 @functools.cache

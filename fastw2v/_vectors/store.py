@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,11 +35,12 @@ class VectorStore(SaveLoad):
     __slots__ = ("_alignment",)  # not in vars(), which some clients write as JSON
     _alignment: Alignment
 
-    vocab = Moved("key_to_index, index_to_key, get_vecattr() and set_vecattr()")
-    index2word = Moved("index_to_key")
-    index2entity = Moved("index_to_key")
-    vectors_norm = Moved("get_normed_vectors()")
-    syn0 = Moved("vectors")
+    if not TYPE_CHECKING:
+        vocab = Moved("key_to_index, index_to_key, get_vecattr() and set_vecattr()")
+        index2word = Moved("index_to_key")
+        index2entity = Moved("index_to_key")
+        vectors_norm = Moved("get_normed_vectors()")
+        syn0 = Moved("vectors")
     next_index = 0
 
     def __init__(
@@ -93,7 +94,16 @@ class VectorStore(SaveLoad):
         return (self.get_vector(key) for key in self.index_to_key[: self._filled()])
 
     def has_index_for(self, key: Key) -> bool:
-        """Whether `get_index` would find the key."""
+        """Whether `get_index` would find the key.
+
+        Parameters
+        ----------
+        key : hashable
+
+        Returns
+        -------
+        bool
+        """
         return key in self.key_to_index or self._is_row_number(key)
 
     __contains__ = has_index_for  # a subclass that infers vectors overrides only this
@@ -108,7 +118,18 @@ class VectorStore(SaveLoad):
         )
 
     def get_index(self, key: Key, default: int | None = None) -> int:
-        """The key's row. Unless the keys are integers, an integer stands for its own row."""
+        """The key's row. Unless the keys are integers, an integer stands for its own row.
+
+        Parameters
+        ----------
+        key : hashable
+        default : int, optional
+            The result for an unknown key, which otherwise raises KeyError.
+
+        Returns
+        -------
+        int
+        """
         index = self.key_to_index.get(key)
         if index is not None:
             return index
@@ -139,7 +160,24 @@ class VectorStore(SaveLoad):
         return np.array(rows) if rows else self.vectors[:0].copy()
 
     def get_vector(self, key: Key, norm: bool = False) -> Array:
-        """The key's vector as a read-only view, or with `norm` a copy of length 1."""
+        """The vector of one key.
+
+        Parameters
+        ----------
+        key : hashable
+        norm : bool
+            Return a copy of length 1.
+
+        Returns
+        -------
+        ndarray
+            A read-only view of its row, unless `norm` is set.
+
+        Examples
+        --------
+        >>> wv.get_vector("king").shape
+        (32,)
+        """
         vector: Array = self.vectors[self.get_index(key)]
         if norm:
             vector = unit_vector(vector)
@@ -167,11 +205,22 @@ class VectorStore(SaveLoad):
     # Lengths
 
     def fill_norms(self, force: bool = False) -> None:
-        """Set `norms` to each vector's present length. Queries neither need nor read it."""
+        """Set `norms` to each vector's present length. Queries neither need nor read it.
+
+        Parameters
+        ----------
+        force : bool
+            Has no effect, since the lengths are always worked out again.
+        """
         self.norms = row_norms(self.vectors)
 
     def get_normed_vectors(self) -> Array:
-        """A copy of `vectors` with rows of length 1. A row of zeros stays zero."""
+        """A copy of `vectors` with rows of length 1. A row of zeros stays zero.
+
+        Returns
+        -------
+        ndarray
+        """
         self.fill_norms()
         return unit_rows(self.vectors, self.norms)
 
@@ -204,7 +253,15 @@ class VectorStore(SaveLoad):
     def allocate_vecattrs(
         self, attrs: Sequence[str] | None = None, types: Sequence[Any] | None = None
     ) -> None:
-        """Make sure that each attribute has one entry a key; by default, all that exist."""
+        """Make sure that each attribute has an entry for every key.
+
+        Parameters
+        ----------
+        attrs : list of str, optional
+            By default, all that exist.
+        types : list of NumPy types, optional
+            One for each of `attrs`.
+        """
         self._attributes()
         attrs = list(self.expandos) if attrs is None else attrs
         types = [self.expandos[attr].dtype for attr in attrs] if types is None else types
@@ -218,10 +275,31 @@ class VectorStore(SaveLoad):
         self._follow_keys()
 
     def get_vecattr(self, key: Key, attr: str) -> Any:
+        """One attribute of one key.
+
+        Parameters
+        ----------
+        key : hashable
+        attr : str
+            Such as "count".
+
+        Returns
+        -------
+        object
+            Its value.
+        """
         return self._attributes()[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
-        """Set one key's attribute. Its array is widened if it could not hold the value."""
+        """Set one key's attribute. Its array is widened if it could not hold the value.
+
+        Parameters
+        ----------
+        key : hashable
+        attr : str
+            The attribute's name. A new one is zero or None for the other keys.
+        val : object
+        """
         row = self.get_index(key)
         dtype = np.asarray(val).dtype if isinstance(val, NUMBERS) else object
         if len(self._attributes().get(attr, ())) < len(self):
@@ -241,7 +319,19 @@ class VectorStore(SaveLoad):
         self.add_vectors(keys, weights, replace=True)
 
     def add_vector(self, key: Key, vector: Any) -> int:
-        """Add one key, in a preallocated row if there is one, and return its row."""
+        """Add one key, in a preallocated row if there is one, and return its row.
+
+        Parameters
+        ----------
+        key : hashable
+            A key that is already there keeps its vector.
+        vector : array
+
+        Returns
+        -------
+        int
+            The key's row.
+        """
         if key not in self.key_to_index and self._filled() == len(self):
             warnings.warn(
                 "add_vector has no preallocated row left, so it grows the matrix. Pass count= to "
@@ -258,9 +348,21 @@ class VectorStore(SaveLoad):
         extras: Mapping[str, Any] | None = None,
         replace: bool = False,
     ) -> None:
-        """Append new keys with their vectors and, from `extras`, their attributes.
+        """Append new keys with their vectors.
 
-        A key that is known, or given twice, keeps its first vector unless `replace` is true.
+        Parameters
+        ----------
+        keys : list of keys
+        weights : matrix
+            A row for each key.
+        extras : dict, optional
+            For each attribute, such as "count", a value for each key.
+        replace : bool
+            Overwrite the vector of a key that is known, or given twice. By default the first stays.
+
+        Examples
+        --------
+        >>> wv.add_vectors(["monarch"], [wv["king"] + wv["queen"]])
         """
         keys = [keys] if self._is_one_key(keys) else key_list(keys, "keys")
         weights = self._as_rows(weights, len(keys))
@@ -312,7 +414,13 @@ class VectorStore(SaveLoad):
         self.allocate_vecattrs()
 
     def resize_vectors(self, seed: int | None = 0) -> None:
-        """Give `vectors` one row a key. New rows are uniform within 1 / vector_size of zero."""
+        """Give `vectors` one row a key. New rows are uniform within 1 / vector_size of zero.
+
+        Parameters
+        ----------
+        seed : int or None
+            It fixes the new rows.
+        """
         kept = min(len(self.vectors), len(self))
         self.vectors = with_random_rows(self.vectors, (len(self), self.vector_size), seed)
         self.norms = None
@@ -320,7 +428,12 @@ class VectorStore(SaveLoad):
         self.allocate_vecattrs()
 
     def remove_keys(self, keys: Any) -> None:
-        """Remove one key or several, keeping the order. Each call copies the rows that remain."""
+        """Remove one key or several, keeping the order. Each call copies the rows that remain.
+
+        Parameters
+        ----------
+        keys : key or list of keys
+        """
         keys = [keys] if self._is_one_key(keys) else key_list(keys, "keys")
         removed = [self.get_index(key) for key in keys]
         self._keep_rows(np.delete(np.arange(self._filled()), removed))
