@@ -118,7 +118,7 @@ class WordVectorizer(base.TransformerMixin, base.BaseEstimator):  # type: ignore
             A row for each text.
         """
         validation.check_is_fitted(self, "vectors_")
-        texts = self._texts(X).by_row()
+        texts = self._texts(X)
         return self.vectors_.get_mean_vectors(texts, True, self.normalize, weighting=self.weighting)
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:

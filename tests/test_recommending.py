@@ -176,3 +176,9 @@ def test_updates_do_not_forget_items_that_are_absent():
         for each in (model, plain)
     )
     assert old > 1.5 * plain_old and new > 0.95 * plain_new
+
+
+def test_carried_counts_can_be_left_out_of_a_file(tmp_path):
+    small([["a", "a", "b"]], min_count=2).save(tmp_path / "model", ignore=["carried_counts"])
+    (model := Word2Vec.load(tmp_path / "model")).update([["a", "b"]])
+    assert model.wv.index_to_key == ["a"]

@@ -38,15 +38,16 @@ class Texts(Source):
     """Raw text as a corpus for any model, and for `Phrases`. It is streamed on each pass.
 
     Each line of a plain file, or each row of a table, is one text and gives one sentence. Missing
-    values are skipped and counted. For `Doc2Vec`, text n has the tag n, and a missing one keeps
-    its number.
+    values are skipped and counted. Where a result has a row for each text, as in `Doc2Vec` and
+    `get_mean_vectors`, a missing or empty text keeps its row.
 
     Parameters
     ----------
     source : path, URL, open file, table, or collection of strings
         A file may be compressed. A folder tree, a pattern such as `"news/*.txt"` or an archive
         stands for its files, except for hidden ones. A list of strings holds the texts themselves,
-        as does a Series, an Arrow column or a Hugging Face dataset. A list of `Path`s holds files.
+        as does a Series, an Arrow column or a Hugging Face dataset. A list of `Path` objects
+        names files.
     field : str, optional
         The column that holds the text, in CSV, TSV, JSON Lines, Parquet, a table or a dataset.
         Files and tables need the extra `tables`.

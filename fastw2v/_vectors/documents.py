@@ -39,6 +39,15 @@ class Documents(VectorStore):
             Scale each key's vector, or the result, to length 1.
         ignore_missing : bool
             Skip unknown keys instead of raising KeyError.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> wv.get_mean_vector(["king", "queen"]).shape
+        (32,)
         """
         items = token_list(keys, "keys")
         weights = np.ones(len(items)) if weights is None else np.asarray(weights, np.float64)
@@ -98,7 +107,7 @@ class Documents(VectorStore):
         dtype = np.promote_types(self._mean_type(), np.float32)
         rarity = SMOOTHING / (SMOOTHING + self._frequencies()) if weighting else None
         parts = [np.empty((0, self.vectors.shape[1]), self._mean_type())]
-        for columns, starts, rows, vectors in self._bags(documents):
+        for columns, starts, rows, vectors in self._bags(as_source(documents).by_row()):
             weights = np.ones(len(rows)) if rarity is None else np.where(rows < 0, 1, rarity[rows])
             shape = len(starts) - 1, len(rows)
             bag = csr_matrix((weights.astype(dtype)[columns], columns, starts), shape)
@@ -128,11 +137,21 @@ class Documents(VectorStore):
             yield columns, starts, used, self._filled_matrix()[used]
 
     def bag_of_words(self, documents: Sentences) -> Any:
-        """A SciPy CSR matrix of counts: a row a document, a column for each row of `vectors`."""
+        """Count the known keys of each document.
+
+        Parameters
+        ----------
+        documents : iterable of token lists, or any other corpus
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix
+            A row for each document, and a column for each row of `vectors`.
+        """
         from scipy.sparse import csr_matrix, vstack
 
         parts = [csr_matrix((0, len(self)), dtype=np.int64)]
-        for rows, starts in self._known_rows(documents):
+        for rows, starts in self._known_rows(as_source(documents).by_row()):
             ones = np.ones(len(rows), np.int64)
             parts.append(csr_matrix((ones, rows, starts), (len(starts) - 1, len(self))))
             parts[-1].sum_duplicates()
@@ -153,7 +172,20 @@ class Documents(VectorStore):
     def wmdistance(
         self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True
     ) -> float:
-        """Word Mover's Distance (Kusner et al., 2015); infinite if a side has no known word."""
+        """Word Mover's Distance (Kusner et al., 2015). It needs the extra `wmd`.
+
+        Parameters
+        ----------
+        document1, document2 : list of keys
+            Unknown keys are skipped.
+        norm : bool
+            Compare vectors at length 1.
+
+        Returns
+        -------
+        float
+            The distance, which is infinite if a side has no known word.
+        """
         transport = optional_module("ot", "wmd")
         from scipy.spatial.distance import cdist
 
