@@ -12,7 +12,19 @@ _ORDERS = {"l1": 1, "l2": 2, "unique": 0}
 
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
-    """Scale a vector to length 1 in the norm "l2", "l1" or "unique". Zeros stay zeros."""
+    """Scale a vector to length 1 in the norm "l2", "l1" or "unique". Zeros stay zeros.
+
+    Parameters
+    ----------
+    vec : ndarray
+    norm : {"l2", "l1", "unique"}
+    return_norm : bool
+        Also return the length that it had.
+
+    Returns
+    -------
+    ndarray, or (ndarray, float)
+    """
     if norm not in _ORDERS:
         raise ValueError(f"norm must be one of {list(_ORDERS)}, not {norm!r}")
     if not isinstance(vec, np.ndarray):
@@ -22,7 +34,19 @@ def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
 
 
 def argsort(x: Any, topn: int | None = None, reverse: bool = False) -> Array:
-    """The indices of the `topn` smallest values in order, or with `reverse` the largest."""
+    """The indices of the `topn` smallest values in order, or with `reverse` the largest.
+
+    Parameters
+    ----------
+    x : array
+    topn : int, optional
+        By default, all.
+    reverse : bool
+
+    Returns
+    -------
+    ndarray of int
+    """
     values = np.asarray(x)
     if reverse:
         values = ~values if values.dtype.kind in "biu" else -values

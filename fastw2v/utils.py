@@ -51,14 +51,37 @@ __all__ = [
 
 
 def open(uri: Any, *arguments: Any, **options: Any) -> Any:
-    """`smart_open.open`: paths and URLs, compressed or not."""
+    """`smart_open.open`: paths and URLs, compressed or not.
+
+    Parameters
+    ----------
+    uri : path or URL
+    *arguments, **options
+        Those of `smart_open.open`, such as the mode.
+
+    Returns
+    -------
+    file object
+    """
     import smart_open
 
     return smart_open.open(uri, *arguments, **options)
 
 
 def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -> bytes:
-    """A string, or bytes in `encoding`, as UTF-8."""
+    """A string, or bytes in `encoding`, as UTF-8.
+
+    Parameters
+    ----------
+    text : str or bytes
+    errors : str
+        How to treat invalid bytes, as for `bytes.decode`.
+    encoding : str
+
+    Returns
+    -------
+    bytes
+    """
     return to_unicode(text, encoding, errors).encode()
 
 
@@ -67,7 +90,14 @@ any2utf8 = to_utf8
 
 
 def save_as_line_sentence(corpus: Sentences, filename: File) -> None:
-    """Write one sentence a line in UTF-8, for `corpus_file=` and `LineSentence`."""
+    """Write one sentence a line in UTF-8, for `corpus_file=` and `LineSentence`.
+
+    Parameters
+    ----------
+    corpus : iterable of token lists
+        No token may be empty or hold whitespace.
+    filename : path, URL or open binary file
+    """
     with writing(filename) as stream:
         for sentence in check_corpus(corpus):
             words = [
@@ -84,7 +114,18 @@ def save_as_line_sentence(corpus: Sentences, filename: File) -> None:
 
 
 class RepeatCorpus(SaveLoad):
-    """`reps` documents, going round the corpus as often as that takes."""
+    """`reps` documents, going round the corpus as often as that takes.
+
+    Parameters
+    ----------
+    corpus : iterable
+    reps : int
+
+    Examples
+    --------
+    >>> list(RepeatCorpus([["a"], ["b"]], 3))
+    [['a'], ['b'], ['a']]
+    """
 
     def __init__(self, corpus: Iterable[Any], reps: int) -> None:
         self.corpus = corpus
@@ -95,7 +136,18 @@ class RepeatCorpus(SaveLoad):
 
 
 class RepeatCorpusNTimes(SaveLoad):
-    """The whole corpus, `n` times."""
+    """The whole corpus, `n` times.
+
+    Parameters
+    ----------
+    corpus : iterable
+    n : int
+
+    Examples
+    --------
+    >>> list(RepeatCorpusNTimes([["a"]], 2))
+    [['a'], ['a']]
+    """
 
     def __init__(self, corpus: Iterable[Any], n: int) -> None:
         self.corpus = corpus
@@ -106,7 +158,18 @@ class RepeatCorpusNTimes(SaveLoad):
 
 
 class ClippedCorpus(SaveLoad):
-    """The first `max_docs` documents, or all for None."""
+    """The first `max_docs` documents, or all for None.
+
+    Parameters
+    ----------
+    corpus : iterable
+    max_docs : int, optional
+
+    Examples
+    --------
+    >>> list(ClippedCorpus([["a"], ["b"]], 1))
+    [['a']]
+    """
 
     def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
         self.corpus = corpus

@@ -118,7 +118,22 @@ def raw_batches(
 def grouper(
     iterable: Iterable[Any], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
 ) -> Iterator[list[Any]]:
-    """Lists of `chunksize` items; the last may be shorter. `as_numpy` makes each item an array."""
+    """Divide some items into lists.
+
+    Parameters
+    ----------
+    iterable : iterable
+    chunksize : int
+        The length of each list but the last.
+    as_numpy : bool
+        Make each item an array.
+    dtype : NumPy type
+        That of those arrays.
+
+    Returns
+    -------
+    iterator of lists
+    """
     items, size = chain(iterable), whole_number("chunksize", chunksize, 1)
     while group := list(islice(items, size)):
         yield [np.array(item, dtype) for item in group] if as_numpy else group

@@ -146,6 +146,11 @@ class LineSentence(TextReader):
         The file's encoding.
     member : str, optional
         The file to read, if `source` is a zip or tar archive of several.
+
+    Examples
+    --------
+    >>> len(next(iter(LineSentence("corpus.txt"))))
+    8
     """
 
     def __init__(
@@ -166,7 +171,24 @@ class LineSentence(TextReader):
 
 
 class PathLineSentences(LineSentence):
-    """A directory's files in name order, or one file. `limit` applies to each file."""
+    """The files of a directory, in name order, with one sentence a line.
+
+    Parameters
+    ----------
+    source : path
+        A directory, or one file.
+    max_sentence_length : int
+        Longer lines are cut into pieces of this many words.
+    limit : int, optional
+        Read only this many lines of each file.
+    encoding : str
+        That of the files.
+
+    Examples
+    --------
+    >>> len(list(PathLineSentences("corpus.txt", limit=2)))
+    2
+    """
 
     def __init__(
         self,
@@ -191,7 +213,23 @@ class PathLineSentences(LineSentence):
 
 
 class Text8Corpus(TextReader):
-    """A file read as one stream of words, in pieces of `max_sentence_length`."""
+    """A file read as one stream of words, in pieces of `max_sentence_length`.
+
+    Parameters
+    ----------
+    fname : path, URL or open file
+    max_sentence_length : int
+        The words in each piece.
+    encoding : str
+        The file's encoding.
+    member : str, optional
+        The file to read, if this is a zip or tar archive of several.
+
+    Examples
+    --------
+    >>> len(next(iter(Text8Corpus("corpus.txt", 100))))
+    100
+    """
 
     _ends_at_lines = False
 

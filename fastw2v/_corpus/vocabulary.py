@@ -18,7 +18,19 @@ NULL_WORD = "\0"
 def keep_vocab_item(
     word: Key, count: int, min_count: int, trim_rule: TrimRule | None = None
 ) -> bool:
-    """Whether to keep a word: as `trim_rule` says, or else if it reaches `min_count`."""
+    """Whether to keep a word: as `trim_rule` says, or else if it reaches `min_count`.
+
+    Parameters
+    ----------
+    word : hashable
+    count, min_count : int
+    trim_rule : callable, optional
+        As in `build_vocab`.
+
+    Returns
+    -------
+    bool
+    """
     verdict = trim_rule(word, count, min_count) if trim_rule else RULE_DEFAULT
     return bool(verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count))
 
@@ -26,7 +38,20 @@ def keep_vocab_item(
 def prune_vocab(
     vocab: MutableMapping[Key, int], min_reduce: int, trim_rule: TrimRule | None = None
 ) -> int:
-    """Remove the words counted fewer than `min_reduce` times, and return their total count."""
+    """Remove the words counted fewer than `min_reduce` times, and return their total count.
+
+    Parameters
+    ----------
+    vocab : dict
+        Each word's count. It is changed in place.
+    min_reduce : int
+    trim_rule : callable, optional
+        As in `build_vocab`.
+
+    Returns
+    -------
+    int
+    """
     dropped = [w for w, n in vocab.items() if not keep_vocab_item(w, n, min_reduce, trim_rule)]
     return sum(vocab.pop(word) for word in dropped)
 

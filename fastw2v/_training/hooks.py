@@ -7,7 +7,16 @@ HOOKS = ("on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end")
 
 
 class StopTraining(Exception):
-    """Raise this in `on_epoch_begin` or `on_epoch_end` to end training early, with no error."""
+    """Raise this in `on_epoch_begin` or `on_epoch_end` to end training early, with no error.
+
+    Examples
+    --------
+    >>> class Once(CallbackAny2Vec):
+    ...     def on_epoch_end(self, model):
+    ...         raise StopTraining
+    >>> len(Word2Vec(sentences, callbacks=[Once()]).loss_history)
+    1
+    """
 
 
 class LossWatcher:

@@ -108,6 +108,12 @@ class Exports(Evaluation):
         """Write the first `limit` rows for the Embedding Projector, on the web or in TensorBoard.
 
         The files are `vectors.tsv`, `metadata.tsv` and `projector_config.pbtxt`.
+
+        Parameters
+        ----------
+        folder : path or URL
+        limit : int, optional
+            By default, all rows are written.
         """
         matrix = self._filled_matrix()[: None if limit is None else whole_number("limit", limit, 1)]
         counts = grown(self._attributes().get("count", np.zeros(0, int)), len(matrix)).tolist()
@@ -145,6 +151,16 @@ class Exports(Evaluation):
             The row of a word that has no vector, such as "<unk>": by default the others' mean.
         padding : list of keys
             These get zeros.
+
+        Returns
+        -------
+        ndarray
+            A row for each number from 0 to the highest in `word_index`.
+
+        Examples
+        --------
+        >>> wv.embedding_matrix(["<pad>", "king"]).shape
+        (2, 32)
         """
         if unknown not in ("mean", "zeros"):
             raise ValueError(f"unknown must be 'mean' or 'zeros', not {unknown!r}")

@@ -69,7 +69,12 @@ class SubwordVectors(Documents):
         return {name: v for name, v in super()._saved_state().items() if name not in derived}
 
     def init_post_load(self, fb_vectors: Array) -> None:
-        """Take both tables from fastText's input matrix: the words' rows, then the buckets."""
+        """Take both tables from fastText's input matrix: the words' rows, then the buckets.
+
+        Parameters
+        ----------
+        fb_vectors : matrix
+        """
         if len(fb_vectors) != len(self) + self.bucket:
             raise ValueError(f"expected {len(self) + self.bucket} rows, not {len(fb_vectors)}")
         self.vectors_vocab, self.vectors_ngrams = np.split(np.array(fb_vectors), [len(self)])
@@ -84,7 +89,18 @@ class SubwordVectors(Documents):
         return bool(self.bucket) and isinstance(key, str | bytes)
 
     def get_vector(self, word: Key, norm: bool = False) -> Array:
-        """A known word's vector, or the mean of an unknown word's n-grams; zeros if it has none."""
+        """A known word's vector, or the mean of an unknown word's n-grams; zeros if it has none.
+
+        Parameters
+        ----------
+        word : str
+        norm : bool
+            Return a copy of length 1.
+
+        Returns
+        -------
+        ndarray
+        """
         if self.has_index_for(word) or not self._can_infer(word) or self.vectors_ngrams is None:
             return super().get_vector(word, norm)
         rows = self.vectors_ngrams[self._ngrams_of([word]).buckets]
@@ -92,7 +108,16 @@ class SubwordVectors(Documents):
         return unit_vector(mean) if norm else mean
 
     def get_sentence_vector(self, sentence: Iterable[Key]) -> Array:
-        """The mean of the words' vectors, each at length 1."""
+        """The mean of the words' vectors, each at length 1.
+
+        Parameters
+        ----------
+        sentence : list of str
+
+        Returns
+        -------
+        ndarray
+        """
         return self.get_mean_vector(sentence)
 
     # Each word's n-grams
@@ -174,7 +199,13 @@ class SubwordVectors(Documents):
             self.vectors_vocab = own
 
     def resize_vectors(self, seed: int | None = 0) -> None:
-        """Give the tables and `vectors` their rows. New ones are random."""
+        """Give the tables and `vectors` their rows. New ones are random.
+
+        Parameters
+        ----------
+        seed : int or None
+            It fixes the new rows.
+        """
         size, kept = self.vector_size, min(len(self.vectors), len(self))
         own = self.vectors[:0] if self.vectors_vocab is None else self.vectors_vocab
         self.vectors_vocab = with_random_rows(own, (len(self), size), seed)

@@ -156,9 +156,20 @@ class Model(ModelState):
             It is copied. All of its words are kept, however rare they are in the corpus.
         freeze : bool
             Train only the new words, and leave the pretrained vectors exactly as they are.
+        sentences, corpus_file, trim_rule, callbacks, checkpoint, resume
+            As in the constructor.
         **settings
             The constructor's other arguments. `vector_size` is that of `pretrained`, and a model
             also gives its loss, `sg` and `window` as defaults.
+
+        Returns
+        -------
+        model
+            A trained one of this class.
+
+        Examples
+        --------
+        >>> tuned = Word2Vec.from_pretrained(wv, [["the", "duke", "rules"]] * 9, freeze=True)
         """
         wv = getattr(pretrained, "wv", pretrained)
         if hasattr(wv, "index_to_key") and type(wv).__module__.startswith("gensim."):
@@ -277,6 +288,10 @@ class Model(ModelState):
 
         Parameters
         ----------
+        corpus_iterable, corpus_file
+            Sentences of tokens, or the path or URL of a file with one sentence a line.
+        progress_per : int
+            Has no effect.
         update : bool
             Add to the present vocabulary and keep its weights, instead of starting afresh.
         keep_raw_vocab : bool
@@ -287,6 +302,13 @@ class Model(ModelState):
             For this call, in place of the model's.
         **kwargs
             `min_count`, `sample` and `dry_run`, for `prepare_vocab`.
+
+        Examples
+        --------
+        >>> fresh = Word2Vec()
+        >>> fresh.build_vocab(sentences)
+        >>> "king" in fresh.wv
+        True
         """
         refuse_arguments("build_vocab", kwargs.keys() - {"min_count", "sample", "dry_run"})
         self._check_updatable(update)
@@ -314,7 +336,16 @@ class Model(ModelState):
         trim_rule: TrimRule | None = None,
         update: bool = False,
     ) -> None:
-        """As `build_vocab`, from each word's count."""
+        """As `build_vocab`, from each word's count.
+
+        Parameters
+        ----------
+        word_freq : mapping from key to count
+        corpus_count : int, optional
+            The number of sentences, for `train`.
+        keep_raw_vocab, trim_rule, update
+            As in `build_vocab`.
+        """
         with self._weights.all_or_nothing():
             self.raw_vocab = raw = vocabulary.plain_counts(word_freq)
             self.prepare_vocab(keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule, update=update)
@@ -332,7 +363,22 @@ class Model(ModelState):
         encoding: str | None = None,
         progress: bool | None = None,
     ) -> tuple[int, int]:
-        """Count the tokens into `raw_vocab`, and return the numbers of tokens and sentences."""
+        """Count the tokens into `raw_vocab`. It is the first step of `build_vocab`.
+
+        Parameters
+        ----------
+        corpus_iterable, corpus_file
+            Sentences of tokens, or the path or URL of a file with one sentence a line.
+        progress_per, trim_rule, encoding, progress
+            As in `build_vocab`.
+        workers : int, optional
+            Threads for this call, in place of the model's.
+
+        Returns
+        -------
+        tokens, sentences : int
+            How many of each were read.
+        """
         trainer = Trainer(self._weights)
         with trainer.corpus(corpus_iterable, corpus_file, encoding, workers=workers) as corpus:
             return trainer.count(corpus, trim_rule, progress)
@@ -346,7 +392,22 @@ class Model(ModelState):
         sample: float | None = None,
         dry_run: bool = False,
     ) -> dict[str, int]:
-        """Choose the words from `raw_vocab`, and report on the choice. `dry_run` only reports."""
+        """Choose the words from `raw_vocab`. It is the second step of `build_vocab`.
+
+        Parameters
+        ----------
+        update, keep_raw_vocab, trim_rule
+            As in `build_vocab`.
+        min_count, sample : optional
+            In place of the model's.
+        dry_run : bool
+            Only report, and change nothing.
+
+        Returns
+        -------
+        dict
+            How many words and tokens are kept, dropped and thinned out.
+        """
         self._check_updatable(update)
         report = Trainer(self._weights).choose_words(update, trim_rule, min_count, sample, dry_run)
         if not (dry_run or keep_raw_vocab):
@@ -360,7 +421,13 @@ class Model(ModelState):
             )
 
     def prepare_weights(self, update: bool = False) -> None:
-        """Make weights for the prepared vocabulary; with `update`, only for its new words."""
+        """Make weights for the chosen words. It is the last step of `build_vocab`.
+
+        Parameters
+        ----------
+        update : bool
+            Keep the present weights, and add those of the new words.
+        """
         if update:
             self.update_weights()
         else:
@@ -376,7 +443,12 @@ class Model(ModelState):
         self._weights.allocate(Trainer(self._weights).seed(), afresh=False)
 
     def reset_from(self, other_model: "Model") -> None:
-        """Take a copy of another model's vocabulary, with fresh weights."""
+        """Take a copy of another model's vocabulary, with fresh weights.
+
+        Parameters
+        ----------
+        other_model : model
+        """
         counts, keys = other_model._weights.counts().copy(), list(other_model.wv.index_to_key)
         with self._weights.all_or_nothing():
             shape = [getattr(self.wv, name) for name in self._parts.inputs.settings]
@@ -437,11 +509,17 @@ class Model(ModelState):
             Save the model here after each epoch.
         resume : bool
             Go on from `checkpoint`, if that file exists.
+        **kwargs
+            Ignored with a warning, except that a setting of the model is refused.
 
         Returns
         -------
         kept, read : int
             Over all epochs, the tokens left after lookup and subsampling, and all tokens.
+
+        Examples
+        --------
+        >>> kept, read = model.train(sentences, total_examples=len(sentences), epochs=2)
         """
         refuse_arguments("train", [k for k in kwargs if k in RENAMED_ARGUMENTS or k in vars(self)])
         if kwargs:
@@ -456,11 +534,26 @@ class Model(ModelState):
             )
 
     def get_latest_training_loss(self) -> float:
-        """The loss summed so far by the latest `train(compute_loss=True)`."""
+        """The loss summed so far by the latest `train(compute_loss=True)`.
+
+        Returns
+        -------
+        float
+        """
         return self.running_training_loss
 
     def plot_loss(self, ax: Any = None) -> Any:
-        """Draw `loss_history` on matplotlib axes, new ones by default, and return them."""
+        """Draw `loss_history`. It needs the extra `plot`.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return plot_losses(self.loss_history, ax)
 
     # Saving
@@ -477,6 +570,8 @@ class Model(ModelState):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The state may be gensim's, which lacks some of our attributes and has some of its own.
         state = vars(self._family()()) | {"lifecycle_events": []} | state
+        if state["carried_counts"] is None:  # `save` was told to ignore it
+            state["carried_counts"] = carried.NOTHING
         dropped = "load", "load_fasttext_format", "cum_table"
         vars(self).update({name: value for name, value in state.items() if name not in dropped})
         self._tracking = Tracking()

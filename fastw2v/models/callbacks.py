@@ -14,19 +14,52 @@ class CallbackAny2Vec:
 
     A hook may query, save or edit the model. An exception ends training and, unless it is
     `StopTraining`, reaches the caller.
+
+    Examples
+    --------
+    >>> class Report(CallbackAny2Vec):
+    ...     def on_epoch_end(self, model):
+    ...         print(len(model.loss_history))
+    >>> model = Word2Vec(sentences, epochs=2, callbacks=[Report()])
+    1
+    2
     """
 
     def on_train_begin(self, model: Any) -> None:
-        """Called before the first epoch."""
+        """Called before the first epoch.
+
+        Parameters
+        ----------
+        model : Word2Vec or another model
+            The one that is training.
+        """
 
     def on_epoch_begin(self, model: Any) -> None:
-        """Called before each epoch."""
+        """Called before each epoch.
+
+        Parameters
+        ----------
+        model : Word2Vec or another model
+            The one that is training.
+        """
 
     def on_epoch_end(self, model: Any) -> None:
-        """Called after each epoch."""
+        """Called after each epoch.
+
+        Parameters
+        ----------
+        model : Word2Vec or another model
+            The one that is training.
+        """
 
     def on_train_end(self, model: Any) -> None:
-        """Called after the last epoch."""
+        """Called after the last epoch.
+
+        Parameters
+        ----------
+        model : Word2Vec or another model
+            The one that is training.
+        """
 
 
 class EarlyStopping(CallbackAny2Vec, LossWatcher):
@@ -43,6 +76,10 @@ class EarlyStopping(CallbackAny2Vec, LossWatcher):
     ----------
     stopped_epoch : int or None
         How many epochs the latest call had run, if it was stopped.
+
+    Examples
+    --------
+    >>> model = Word2Vec(sentences, epochs=50, callbacks=[EarlyStopping(patience=3)])
     """
 
     def __init__(self, patience: int = 2, min_delta: float = 0.001) -> None:
@@ -52,10 +89,24 @@ class EarlyStopping(CallbackAny2Vec, LossWatcher):
         self._earlier = 0
 
     def on_train_begin(self, model: Any) -> None:
+        """Forget the losses of earlier calls.
+
+        Parameters
+        ----------
+        model : Word2Vec or another model
+            The one that is training.
+        """
         self._earlier, self.stopped_epoch = len(model.loss_history), None
 
     def on_epoch_end(self, model: Any) -> None:
         # From the history, and not from counters, so that a resumed run stops at the same epoch.
+        """Stop training if the loss has not fallen for `patience` epochs.
+
+        Parameters
+        ----------
+        model : Word2Vec or another model
+            The one that is training.
+        """
         losses = model.loss_history[self._earlier :]
         best, waited = math.inf, 0
         for loss in losses:

@@ -325,6 +325,20 @@ class Doc2Vec(Word2Vec):
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
+        """Estimate the memory that the model takes, with its present tags.
+
+        Parameters
+        ----------
+        vocab_size : int, optional
+            The number of words. By default, the present number.
+        report : dict, optional
+            Further parts to include.
+
+        Returns
+        -------
+        dict
+            The bytes of each part, and their "total".
+        """
         tags = {"doctag_lookup": 200 * len(self.dv.key_to_index)}
         tags["doctag_syn0"] = len(self.dv) * self.vector_size * 4
         return super().estimate_memory(vocab_size, (report or {}) | tags)

@@ -53,11 +53,23 @@ class FastTextKeyedVectors(SubwordVectors, KeyedVectors):
         A row for each word, and for each bucket. `vectors` holds the mean of each word's rows.
     vectors_vocab_lockf, vectors_ngrams_lockf : ndarray
         They scale the updates of those rows. `vectors_lockf` does so for all the rows of a word.
+
+    Examples
+    --------
+    >>> subwords = FastText(sentences, bucket=1000).wv
+    >>> "kingdom" in subwords, subwords.has_index_for("kingdom")
+    (True, False)
     """
 
     @classmethod
     def load_word2vec_format(cls, *arguments: Any, **options: Any) -> NoReturn:
-        """Refused, since those formats hold no n-grams."""
+        """Refused, since those formats hold no n-grams.
+
+        Parameters
+        ----------
+        *arguments, **options
+            Ignored.
+        """
         raise TypeError(
             "word2vec's formats hold no n-grams. Use KeyedVectors.load_word2vec_format for the "
             "words alone, or load_facebook_vectors for fastText's .bin file."
@@ -78,7 +90,7 @@ class FastTextKeyedVectors(SubwordVectors, KeyedVectors):
 class FastText(Word2Vec):
     """`Word2Vec` that also learns character n-grams, and so has vectors for unseen words.
 
-    It takes all of that class's arguments, in gensim's order for this one, and these:
+    Arguments that are not listed here are as in `Word2Vec`, in gensim's order for this class.
 
     Parameters
     ----------
@@ -88,6 +100,11 @@ class FastText(Word2Vec):
         N-grams are hashed to this many rows. The default takes 800 MB at `vector_size=100`.
     word_ngrams : int
         Must be 1.
+
+    Examples
+    --------
+    >>> FastText(sentences, vector_size=32, bucket=1000).wv["kingdom"].shape
+    (32,)
     """
 
     _parts = Parts("FastText", Settings, SubwordInputs, FastTextOutputs)
@@ -148,26 +165,67 @@ class FastText(Word2Vec):
 
     @classmethod
     def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":
-        """Deprecated: `load_facebook_model`."""
+        """Deprecated: `load_facebook_model`.
+
+        Parameters
+        ----------
+        model_file : path, URL or open file
+        encoding : str
+
+        Returns
+        -------
+        FastText
+        """
         deprecated("load_fasttext_format", "load_facebook_model")
         return load_facebook_model(model_file, encoding)
 
     def load_binary_data(self, encoding: str = "utf8") -> None:
-        """Deprecated: become the model that `load_facebook_model(self.file_name)` returns."""
+        """Deprecated: become the model that `load_facebook_model(self.file_name)` returns.
+
+        Parameters
+        ----------
+        encoding : str
+        """
         deprecated("load_binary_data", "load_facebook_model")
         self.__setstate__(load_facebook_model(vars(self)["file_name"], encoding).__getstate__())
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """Bytes for each part of a model with this many words, and their "total"."""
+        """Estimate the memory that the model takes.
+
+        Parameters
+        ----------
+        vocab_size : int, optional
+            The number of words. By default, the present number.
+        report : dict, optional
+            Further parts to include.
+
+        Returns
+        -------
+        dict
+            The bytes of each part, and their "total".
+        """
         rows = {"syn0_vocab": vocab_size or len(self.wv), "syn0_ngrams": self.wv.bucket}
         tables = {name: count * self.vector_size * 4 for name, count in rows.items()}
         return super().estimate_memory(vocab_size, (report or {}) | tables)
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
-    """The rows of `vectors_ngrams` for a word's n-grams."""
+    """The rows of `vectors_ngrams` for a word's n-grams.
+
+    Parameters
+    ----------
+    word : str
+    minn, maxn : int
+        The shortest and the longest n-grams.
+    num_buckets : int
+        The model's `bucket`.
+
+    Returns
+    -------
+    list of int
+    """
     return list(Ngrams.of([word.encode()], minn, maxn, num_buckets).buckets.tolist())
 
 
@@ -188,8 +246,19 @@ def load_facebook_model(
 ) -> FastText:
     """Open fastText's `.bin` file as a model that can go on training.
 
-    `encoding` is that of the text that it was trained on. Invalid bytes become backslash escapes.
-    `member` chooses the file, if `path` is a zip or tar archive of several.
+    Parameters
+    ----------
+    path : path, URL or open file
+    encoding : str
+        That of the text that it was trained on. Invalid bytes become backslash escapes.
+    member : str, optional
+        The file to read, if this is a zip or tar archive of several.
+    progress : bool, optional
+        Show a bar. By default, a long job has one in a terminal or notebook.
+
+    Returns
+    -------
+    FastText
     """
     return _load(within(path, member), encoding, True, progress)
 
@@ -197,7 +266,22 @@ def load_facebook_model(
 def load_facebook_vectors(
     path: File, encoding: str = "utf-8", *, member: str | None = None, progress: bool | None = None
 ) -> FastTextKeyedVectors:
-    """As `load_facebook_model`, but without the output weights, which only training needs."""
+    """Open fastText's `.bin` file without the output weights, which only training needs.
+
+    Parameters
+    ----------
+    path : path, URL or open file
+    encoding : str
+        That of the text that it was trained on. Invalid bytes become backslash escapes.
+    member : str, optional
+        The file to read, if this is a zip or tar archive of several.
+    progress : bool, optional
+        Show a bar. By default, a long job has one in a terminal or notebook.
+
+    Returns
+    -------
+    FastTextKeyedVectors
+    """
     return _load(within(path, member), encoding, False, progress).wv
 
 
@@ -208,7 +292,17 @@ def save_facebook_model(
     lr_update_rate: int = 100,
     word_ngrams: int = 1,
 ) -> None:
-    """Write fastText's `.bin` format. The last two arguments only go into its header."""
+    """Write fastText's `.bin` format.
+
+    Parameters
+    ----------
+    model : FastText
+    path : path, URL or open binary file
+    encoding : str
+        The one in which the model's words were hashed.
+    lr_update_rate, word_ngrams : int
+        These only go into the header.
+    """
     if not isinstance(model, FastText):
         raise TypeError(f"Facebook's format holds a FastText model, not {type(model).__name__}")
     write_facebook(

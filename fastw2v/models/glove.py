@@ -20,7 +20,7 @@ __all__ = ["GloVe"]
 class GloVe(Model):
     """Learns vectors whose dot products fit the logarithms of co-occurrence counts.
 
-    Given a corpus, it trains at once. Arguments not listed here are as in `Word2Vec`.
+    Given a corpus, it trains at once. Arguments that are not listed here are as in `Word2Vec`.
 
     Parameters
     ----------
@@ -42,6 +42,10 @@ class GloVe(Model):
         The last axis starts with the vector and ends with the bias.
     loss_history : list of float
         Each epoch's mean of half the weighted squared error.
+
+    Examples
+    --------
+    >>> nearest = GloVe(sentences, vector_size=32).wv.most_similar("king")
     """
 
     adagrad: Array
@@ -86,7 +90,18 @@ class GloVe(Model):
     def cooccurrence_matrix(
         self, corpus_iterable: Sentences | None = None, corpus_file: Location | None = None
     ) -> Any:
-        """A corpus's counts as a symmetric SciPy CSR matrix, whose rows follow those of `wv`."""
+        """Count how often the model's words occur near one another.
+
+        Parameters
+        ----------
+        corpus_iterable, corpus_file
+            Sentences of tokens, or the path or URL of a file with one sentence a line.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix
+            It is symmetric, and its rows follow those of `wv`.
+        """
         if not len(self.wv):
             raise RuntimeError("the vocabulary is empty; call build_vocab first")
         tokens = self.corpus_total_words

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -57,9 +57,17 @@ class KeyedVectors(Exports):
     key_to_index : dict
     expandos : dict
         For each attribute, such as "count", an array with an entry a key.
+
+    Examples
+    --------
+    >>> compass = KeyedVectors(2)
+    >>> compass.add_vectors(["north", "east", "northeast"], [[0, 1], [1, 0], [1, 1]])
+    >>> compass.most_similar(["north", "east"])[0][0]
+    'northeast'
     """
 
-    train = Moved("Word2Vec.from_pretrained(wv, sentences)", "needs a whole model")
+    if not TYPE_CHECKING:
+        train = Moved("Word2Vec.from_pretrained(wv, sentences)", "needs a whole model")
 
     @classmethod
     def load_word2vec_format(
@@ -93,6 +101,22 @@ class KeyedVectors(Exports):
             The file to read, if `fname` is a zip or tar archive of several.
         progress : bool, optional
             Show a bar. By default, a long job has one in a terminal or notebook.
+        binary : bool
+            Whether the file is in the binary format.
+        encoding : str
+            That of the keys.
+        datatype : NumPy type
+            That of the matrix.
+
+        Returns
+        -------
+        KeyedVectors
+
+        Examples
+        --------
+        >>> wv.save_word2vec_format("words.txt")
+        >>> len(KeyedVectors.load_word2vec_format("words.txt", limit=3))
+        3
         """
         limit = whole_number("limit", limit, 0) if limit else None
         reader = VectorReader(within(fname, member), binary, encoding, unicode_errors)
@@ -134,6 +158,16 @@ class KeyedVectors(Exports):
             Put before each key.
         sort_attr : str
             Rows are written by this attribute, falling, if the keys have it.
+        binary : bool
+            Write the binary format instead of text.
+        write_header : bool
+            Start with the numbers of rows and dimensions.
+        append : bool
+            Add to the end of the file.
+
+        Examples
+        --------
+        >>> wv.save_word2vec_format("words.bin", binary=True)
         """
         matrix = self._filled_matrix()
         order = np.arange(len(matrix))
@@ -157,7 +191,16 @@ class KeyedVectors(Exports):
         *,
         member: str | None = None,
     ) -> None:
-        """Take a file's vectors for the keys known here, and set their lock factor to `lockf`."""
+        """Take a file's vectors for the keys known here, and set their lock factor to `lockf`.
+
+        Parameters
+        ----------
+        fname : path, URL or open file
+        lockf : float
+            0 keeps those vectors fixed in training, and 1 lets them move.
+        binary, encoding, unicode_errors, member
+            As in `load_word2vec_format`.
+        """
         lockf, matrix = real_number("lockf", lockf), self._filled_matrix()
         rows = {
             key if isinstance(key, str) else str(key): row for key, row in self.key_to_index.items()
@@ -176,7 +219,20 @@ class KeyedVectors(Exports):
     def vectors_for_all(
         self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> "KeyedVectors":
-        """New vectors for the known ones of `keys`, in the order given and without repeats."""
+        """New vectors for the known ones of `keys`, in the order given and without repeats.
+
+        Parameters
+        ----------
+        keys : list of keys
+        allow_inference : bool
+            Let FastText's vectors include words that they were not trained on.
+        copy_vecattrs : bool
+            Keep the keys' attributes, such as their counts.
+
+        Returns
+        -------
+        KeyedVectors
+        """
         is_known = self.__contains__ if allow_inference else self.has_index_for
         known = list(filter(is_known, dict.fromkeys(key_list(keys, "keys"))))
         chosen = KeyedVectors(self.vectors.shape[1], dtype=self.vectors.dtype)
@@ -256,35 +312,78 @@ class KeyedVectors(Exports):
         return list(zip(keys, distances[order].clip(0).tolist(), strict=True))
 
     def init_sims(self, replace: bool = False) -> None:
-        """Deprecated: `fill_norms`, or with `replace` `unit_normalize_all`."""
+        """Deprecated: `fill_norms`, or with `replace` `unit_normalize_all`.
+
+        Parameters
+        ----------
+        replace : bool
+            Also scale the vectors to length 1.
+        """
         deprecated("init_sims", "fill_norms() or unit_normalize_all()")
         if replace:
             self.unit_normalize_all()
         self.fill_norms()
 
     def word_vec(self, *arguments: Any, **options: Any) -> Array:
-        """Deprecated: `get_vector`."""
+        """Deprecated: `get_vector`.
+
+        Parameters
+        ----------
+        *arguments, **options
+            Those of `get_vector`.
+
+        Returns
+        -------
+        ndarray
+        """
         deprecated("word_vec", "get_vector")
         return self.get_vector(*arguments, **options)
 
     def words_closer_than(self, word1: Key, word2: Key) -> list[Key]:
-        """Deprecated: `closer_than`."""
+        """Deprecated: `closer_than`.
+
+        Parameters
+        ----------
+        word1, word2 : hashable
+
+        Returns
+        -------
+        list of keys
+        """
         deprecated("words_closer_than", "closer_than")
         return self.closer_than(word1, word2)
 
     def similarity_unseen_docs(self, *arguments: Any, **options: Any) -> NoReturn:
-        """Refused, as in gensim, since only a Doc2Vec model can infer a document's vector."""
+        """Refused, as in gensim, since only a Doc2Vec model can infer a document's vector.
+
+        Parameters
+        ----------
+        *arguments, **options
+            Ignored.
+        """
         raise NotImplementedError("call similarity_unseen_docs on a Doc2Vec model")
 
     @staticmethod
     def log_accuracy(section: Mapping[str, Any]) -> None:
-        """Log the result for one `section` from `evaluate_word_analogies`."""
+        """Log the result for one `section` from `evaluate_word_analogies`.
+
+        Parameters
+        ----------
+        section : dict
+        """
         right, wrong = len(section["correct"]), len(section["incorrect"])
         logger.info("%s: %d of %d", section["section"], right, right + wrong)
 
     @staticmethod
     def log_evaluate_word_pairs(pearson: Any, spearman: Any, oov: float, pairs: Any) -> None:
-        """Log the three results of `evaluate_word_pairs` for the file `pairs`."""
+        """Log the three results of `evaluate_word_pairs` for the file `pairs`.
+
+        Parameters
+        ----------
+        pearson, spearman, oov
+            The results.
+        pairs : path
+        """
         scores = pearson[0], spearman[0], oov
         logger.info("%s: Pearson %.4f, Spearman %.4f, %.1f%% unknown", name_of(pairs), *scores)
 
@@ -296,7 +395,19 @@ load_word2vec_format = KeyedVectors.load_word2vec_format
 def pseudorandom_weak_vector(
     size: int, seed_string: str | None = None, hashfxn: Callable[[Any], int] = hash
 ) -> Array:
-    """A small random vector, which `hashfxn(seed_string)` fixes if that is given."""
+    """A small random vector, which `hashfxn(seed_string)` fixes if that is given.
+
+    Parameters
+    ----------
+    size : int
+    seed_string : str, optional
+    hashfxn : callable
+        From a string to an integer.
+
+    Returns
+    -------
+    ndarray
+    """
     bits = np.random.SFC64(hashfxn(seed_string) % 2**32 if seed_string else None)
     vector: Array = (np.random.Generator(bits).random(size).astype(REAL) - 0.5) / size
     return vector

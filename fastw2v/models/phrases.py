@@ -48,7 +48,23 @@ def original_scorer(
     min_count: int,
     corpus_word_count: int,
 ) -> float:
-    """`(bigram_count - min_count) / (worda_count * wordb_count) * len_vocab`."""
+    """`(bigram_count - min_count) / (worda_count * wordb_count) * len_vocab`.
+
+    Parameters
+    ----------
+    worda_count, wordb_count, bigram_count : int
+        How often each word occurs, and the pair.
+    len_vocab : int
+        The number of distinct words and pairs.
+    min_count : int
+        That of the model.
+    corpus_word_count : int
+        The number of tokens counted.
+
+    Returns
+    -------
+    float
+    """
     if not (worda_count and wordb_count):
         return -math.inf
     return (bigram_count - min_count) / float(worda_count * wordb_count) * len_vocab
@@ -62,7 +78,23 @@ def npmi_scorer(
     min_count: int,
     corpus_word_count: int,
 ) -> float:
-    """Normalised pointwise mutual information (Bouma, 2009), from -1 to 1."""
+    """Normalised pointwise mutual information (Bouma, 2009), from -1 to 1.
+
+    Parameters
+    ----------
+    worda_count, wordb_count, bigram_count : int
+        How often each word occurs, and the pair.
+    len_vocab : int
+        The number of distinct words and pairs.
+    min_count : int
+        That of the model.
+    corpus_word_count : int
+        The number of tokens counted.
+
+    Returns
+    -------
+    float
+    """
     if bigram_count < min_count or not (worda_count and wordb_count and bigram_count):
         return -math.inf
     first, second, both = (n / corpus_word_count for n in (worda_count, wordb_count, bigram_count))
@@ -105,7 +137,20 @@ class _Joiner(SaveLoad):
     def score_candidate(
         self, word_a: str, word_b: str, in_between: list[str]
     ) -> tuple[str, float] | tuple[None, None]:
-        """The phrase that these words make and its score, or two Nones if they make none."""
+        """Judge whether some words make a phrase.
+
+        Parameters
+        ----------
+        word_a, word_b : str
+            The first and the last.
+        in_between : list of str
+            Any connector words between them.
+
+        Returns
+        -------
+        (str, float)
+            The phrase and its score, or two Nones if they make none.
+        """
         score = self._score(phrase := self.delimiter.join([word_a, *in_between, word_b]))
         return (phrase, score) if score > self.threshold else (None, None)
 
@@ -135,12 +180,31 @@ class _Joiner(SaveLoad):
         return []
 
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
-        """Each token of the joined sentence, with its score if it is a phrase and else None."""
+        """Join a sentence's phrases, and give their scores.
+
+        Parameters
+        ----------
+        sentence : list of str
+
+        Returns
+        -------
+        iterator of (str, float or None)
+            Each token of the joined sentence, with its score if it is a phrase.
+        """
         scores: dict[int, float] = {}
         return ((word, scores.get(at)) for at, word in enumerate(self._join(sentence, scores)))
 
     def find_phrases(self, sentences: Sentences) -> dict[str, float]:
-        """The phrases that these sentences hold, and their scores."""
+        """The phrases that these sentences hold, and their scores.
+
+        Parameters
+        ----------
+        sentences : iterable of lists of str
+
+        Returns
+        -------
+        dict
+        """
         found: dict[str, float] = {}
         for sentence in check_corpus(sentences):
             scores: dict[int, float] = {}
@@ -185,6 +249,12 @@ class Phrases(_Joiner):
         These may stand inside a phrase, as in "bank_of_america", and do not affect its score.
     progress : bool, optional
         Show a bar. By default, a long job has one in a terminal or notebook.
+
+    Examples
+    --------
+    >>> phrases = Phrases([["new", "york"]] * 9, min_count=1, threshold=0.1)
+    >>> phrases[["in", "new", "york"]]
+    ['in', 'new_york']
     """
 
     _exported: tuple[object, dict[str, float]] | None = None
@@ -230,7 +300,14 @@ class Phrases(_Joiner):
         return whole_number("max_vocab_size", min(self.max_vocab_size, 1 << 62), 1)
 
     def add_vocab(self, sentences: Sentences, *, progress: bool | None = None) -> None:
-        """Count more sentences. If reading them fails, none is counted."""
+        """Count more sentences. If reading them fails, none is counted.
+
+        Parameters
+        ----------
+        sentences : iterable of lists of str
+        progress : bool, optional
+            Show a bar. By default, a long job has one in a terminal or notebook.
+        """
         counts, source = self._counts, as_source(sentences)
         if counts.connectors != frozenset(self.connector_words):
             raise ValueError("connector_words cannot change between counts; make a new Phrases")
@@ -255,11 +332,21 @@ class Phrases(_Joiner):
         return self._counts.floor
 
     def export_phrases(self) -> dict[str, float]:
-        """Every phrase and its score. Of pairs that are spelt alike, the best score counts."""
+        """Every phrase and its score. Of pairs that are spelt alike, the best score counts.
+
+        Returns
+        -------
+        dict
+        """
         return dict(self._phrases())
 
     def freeze(self) -> "FrozenPhrases":
-        """A small model that gives the same phrases, and cannot learn more."""
+        """A small model that gives the same phrases, and cannot learn more.
+
+        Returns
+        -------
+        FrozenPhrases
+        """
         return FrozenPhrases(self)
 
     def _table(self) -> dict[str, float] | None:
@@ -331,10 +418,20 @@ class Phrases(_Joiner):
 class FrozenPhrases(_Joiner):
     """The phrases of a `Phrases` model, without its counts.
 
+    Parameters
+    ----------
+    phrases_model : Phrases
+
     Attributes
     ----------
     phrasegrams : dict
         Each phrase and its score. Add or delete entries to force or forbid a phrase.
+
+    Examples
+    --------
+    >>> frozen = Phrases([["new", "york"]] * 9, min_count=1, threshold=0.1).freeze()
+    >>> list(frozen.phrasegrams)
+    ['new_york']
     """
 
     def __init__(self, phrases_model: Phrases) -> None:

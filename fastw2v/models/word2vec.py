@@ -4,7 +4,7 @@ import inspect
 import logging
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -48,11 +48,13 @@ class Word2Vec(Model):
 
     Parameters
     ----------
-    sentences : iterable of token lists, or a 2-D array of integers, optional
-        A token is anything hashable.
+    sentences : iterable of token lists, optional
+        A token is anything hashable. `Texts`, `Sessions`, `Pairs`, a column of lists and a 2-D
+        array of integers serve too.
     corpus_file : path or URL, optional
         Instead of `sentences`: text with one sentence a line, compressed or not.
     vector_size : int
+        The number of values in a vector.
     alpha, min_alpha : float
         The learning rate falls linearly from one to the other.
     window : int or (int, int)
@@ -65,7 +67,7 @@ class Word2Vec(Model):
     sample : float
         Words more frequent than about this share are randomly skipped; 0 keeps all.
     seed : int or None
-        With one worker, it fixes the result.
+        With one worker, or with `deterministic`, it fixes the result.
     workers : int
         Threads; -1 for all usable cores.
     sg : {0, 1}
@@ -80,7 +82,8 @@ class Word2Vec(Model):
         Sum or average the context in CBOW.
     hashfxn : callable
         Has no effect, as in gensim.
-    epochs : int
+    epochs : int or "auto"
+        Passes over the corpus. "auto" picks them from its size, so a small one gets more.
     null_word : {0, 1}
         Add the key "\\0".
     trim_rule : callable, optional
@@ -90,7 +93,9 @@ class Word2Vec(Model):
     batch_words : int
         The fewest tokens handed to a thread at once. It never changes what is trained.
     compute_loss : bool
+        Measure the loss at every position, and sum it for `get_latest_training_loss`.
     callbacks : iterable of CallbackAny2Vec
+        Their hooks run before and after each epoch.
     comment : optional
         Kept with the model.
     max_final_vocab : int, optional
@@ -107,6 +112,11 @@ class Word2Vec(Model):
         See `train`.
     comm : mpi4py communicator, optional
         Train one model on all of its ranks. Each passes the same file, or its own sentences.
+    concat : bool
+        In CBOW, join the context's vectors end to end, so that their order counts. Windows then
+        never shrink, and the key "\\0" pads them.
+    deterministic : bool
+        Let the seed, the corpus, the settings and `workers` fix the result to the bit.
 
     Attributes
     ----------
@@ -116,17 +126,23 @@ class Word2Vec(Model):
         The output weights of negative sampling or the exact softmax, and of hierarchical softmax.
     loss_history : list of float
         Each epoch's mean loss for one prediction; from a sample, unless `compute_loss` is set.
+
+    Examples
+    --------
+    >>> model = Word2Vec(sentences, sg=1, vector_size=32)
+    >>> nearest = model.wv.most_similar("king", topn=3)
     """
 
     _parts = Parts("Word2Vec", Settings, WordInputs, Outputs)
 
-    iter = Moved("epochs")
-    vocab = Moved("wv.key_to_index")
-    most_similar = Moved("wv.most_similar")
-    similarity = Moved("wv.similarity")
-    doesnt_match = Moved("wv.doesnt_match")
-    save_word2vec_format = Moved("wv.save_word2vec_format")
-    load_word2vec_format = Moved("KeyedVectors.load_word2vec_format")
+    if not TYPE_CHECKING:
+        iter = Moved("epochs")
+        vocab = Moved("wv.key_to_index")
+        most_similar = Moved("wv.most_similar")
+        similarity = Moved("wv.similarity")
+        doesnt_match = Moved("wv.doesnt_match")
+        save_word2vec_format = Moved("wv.save_word2vec_format")
+        load_word2vec_format = Moved("KeyedVectors.load_word2vec_format")
 
     def __init__(
         self,
@@ -191,10 +207,25 @@ class Word2Vec(Model):
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> Array:
-        """Each sentence's log-probability under either softmax, with full windows.
+        """Each sentence's log-probability, with full windows. It needs `hs` or `softmax`.
 
-        A `total_sentences` other than the default scores only that many. The later arguments
-        have no effect.
+        Parameters
+        ----------
+        sentences : iterable of token lists
+        total_sentences : int
+            Score only this many. The default sets no limit.
+        chunksize, queue_factor, report_delay
+            Accepted as in gensim; they have no effect.
+
+        Returns
+        -------
+        ndarray
+            A value for each sentence.
+
+        Examples
+        --------
+        >>> Word2Vec(sentences, hs=1, negative=0).score([["king", "queen"]]).shape
+        (1,)
         """
         weights = getattr(self, "syn1neg" if self.softmax else "syn1", None)
         if not ((self.hs or self.softmax) and len(self.wv)) or weights is None:
@@ -211,7 +242,25 @@ class Word2Vec(Model):
     def predict_output_word(
         self, context_words_list: Iterable[Key], topn: int = 10
     ) -> list[tuple[Key, np.float32]] | None:
-        """The likeliest centre words and their probabilities; None if no context word is known."""
+        """The words that the model most expects in some context.
+
+        Parameters
+        ----------
+        context_words_list : list of keys
+            Unknown words are skipped. With `concat`, these fill the window from left to right,
+            after as much padding as it takes.
+        topn : int
+            How many words to return.
+
+        Returns
+        -------
+        list of (key, float), or None
+            The words and their probabilities; None if no word of the context is known.
+
+        Examples
+        --------
+        >>> (word, chance), = model.predict_output_word(["king", "queen"], topn=1)
+        """
         predictor = Predictor(self._weights, "predict_output_word")
         known = [word for word in token_list(context_words_list, "the context") if word in self.wv]
         if not known:
@@ -333,12 +382,31 @@ class Word2Vec(Model):
             raise AttributeError("cum_table follows the words' counts and ns_exponent; set those")
 
     def make_cum_table(self, domain: int = 2**31 - 1) -> None:
-        """Does nothing, because `cum_table` always follows the present counts."""
+        """Does nothing, because `cum_table` always follows the present counts.
+
+        Parameters
+        ----------
+        domain : int
+            Ignored.
+        """
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """Bytes for each part of a model with this many words, and their "total"."""
+        """Estimate the memory that the model takes.
+
+        Parameters
+        ----------
+        vocab_size : int, optional
+            The number of words. By default, the present number.
+        report : dict, optional
+            Further parts to include.
+
+        Returns
+        -------
+        dict
+            The bytes of each part, and their "total".
+        """
         words = vocab_size or len(self.wv)
         matrix, outputs = words * self.vector_size * 4, words * self.layer1_size * 4
         report = dict(report or {}, vocab=words * (500 if self.hs else 200), vectors=matrix)
@@ -348,7 +416,17 @@ class Word2Vec(Model):
         return report | {"total": sum(report.values())}
 
     def seeded_vector(self, seed_string: str, vector_size: int) -> Array:
-        """Deprecated: `keyedvectors.pseudorandom_weak_vector`."""
+        """Deprecated: `keyedvectors.pseudorandom_weak_vector`.
+
+        Parameters
+        ----------
+        seed_string : str
+        vector_size : int
+
+        Returns
+        -------
+        ndarray
+        """
         deprecated("seeded_vector", "keyedvectors.pseudorandom_weak_vector")
         return pseudorandom_weak_vector(vector_size, seed_string, self.hashfxn)
 
@@ -359,7 +437,13 @@ class Word2Vec(Model):
             self._weights.set_words([*self.wv.index_to_key, "\0"], counts)
 
     def init_sims(self, replace: bool = False) -> None:
-        """Deprecated: see `KeyedVectors.init_sims`."""
+        """Deprecated: see `KeyedVectors.init_sims`.
+
+        Parameters
+        ----------
+        replace : bool
+            Also scale the vectors to length 1.
+        """
         self.wv.init_sims(replace)
 
 
