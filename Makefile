@@ -1,27 +1,34 @@
 PYTHON ?= python3
 VENV ?= .venv
-EXTRAS ?= test,lint
+EXTRAS ?= test,lint,docs
 BIN := $(VENV)/bin
 CYTHON := $(shell find fastw2v -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+SOURCES := $(CYTHON) fastw2v/_kernels/simd.h setup.py pyproject.toml
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: demo test test-wheel lint sanitize
+.PHONY: demo docs test test-wheel lint sanitize
 
-demo: $(INSTALLED)
+demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py $(if $(CORPUS),"$$CORPUS")
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -q
 
-# Builds a wheel from the sdist and runs the sdist's tests on it, away from any source.
+docs: $(INSTALLED)
+	$(BIN)/sphinx-build -q -W --keep-going docs build/site
+
+# Builds a wheel from the sdist, and tests it as cibuildwheel does: beside `test-sources` alone.
 test-wheel:
 	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
 	$(PYTHON) -m venv "$$work/venv"; python="$$work/venv/bin/python"; \
 	"$$python" -m pip install -q build; \
 	"$$python" -m build --outdir "$$work" . > "$$work/log" 2>&1 || { cat "$$work/log"; exit 1; }; \
 	cd "$$work"; "$$python" -m pip install -q "$$(ls *.whl)[test]" $(PINS); \
-	tar xzf *.tar.gz --strip-components 1; rm -r fastw2v; \
-	venv/bin/fastw2v --version; "$$python" -m pytest -q
+	mkdir sdist; tar xzf *.tar.gz -C sdist --strip-components 1; \
+	for path in $$(sed -n 's/^test-sources = //p' sdist/pyproject.toml | tr -d '[]",'); do \
+		mv "sdist/$$path" .; \
+	done; \
+	rm -r sdist; venv/bin/fastw2v --version; "$$python" -m pytest -q
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -43,6 +50,10 @@ sanitize: $(INSTALLED)
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(INSTALLED): $(CYTHON) fastw2v/_kernels/simd.h setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e '.[$(EXTRAS)]'
+$(VENV)/installed: $(SOURCES) | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
 	touch $@
+
+$(INSTALLED): $(SOURCES) | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[$(EXTRAS)]'
+	touch $@ $(VENV)/installed

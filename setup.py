@@ -1,7 +1,9 @@
 """Builds the compiled modules. Everything else about the package is in pyproject.toml."""
 
 import os
+import re
 import sysconfig
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -38,7 +40,15 @@ def extension(name, flags=(), **options):
     )
 
 
+def description():
+    """The README without its pictures and relative links, which an index page cannot follow."""
+    text = re.sub(r"!\[[^]]*\]\([^)]*\)\n*", "", Path("README.md").read_text("utf-8"))
+    return re.sub(r"\[([^]]*)\]\((?!http)[^)]*\)", r"\1", text)
+
+
 setup(
+    long_description=description(),
+    long_description_content_type="text/markdown",
     ext_modules=cythonize(
         [
             *(extension(f"_kernels.{name}", flags) for name, flags in INSTRUCTION_SETS.items()),
