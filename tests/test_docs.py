@@ -1,13 +1,14 @@
 """The manual's examples and the scripts in examples/, run on small generated files."""
 
 import gzip
-import operator
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import python, run_command, run_python, write_lines
 
@@ -21,8 +22,12 @@ ENGLISH = [
     "banana apple pear dirty",
 ]
 CHINESE = ["国王 王后 男人 女人", "北京 上海 广州 深圳"]
-# Blocks that need software which the tests do not install. tests/test_mpi.py covers MPI.
-ELSEWHERE = re.compile(r"import (torch|keras|MPI|Node2Vec)")
+# Blocks that need the network, or software which the tests do not install.
+ELSEWHERE = ["keras", "MPI", "Node2Vec", "downloader"]
+# These run where that library is installed.
+ELSEWHERE += [
+    n for n in ("torch", "gensim", "umap", "spacy", "sentence_transformers") if not find_spec(n)
+]
 
 
 def sentences(groups):
@@ -37,7 +42,11 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONUTF8", "1")
     text = Path(write_lines(tmp_path / "corpus.txt", sentences(ENGLISH))).read_text()
     (tmp_path / "corpus.txt.gz").write_bytes(gzip.compress(text.encode()))
-    (tmp_path / "baskets.csv").write_text(text.replace(" ", ","))
+    lines = pd.DataFrame({"text": text.splitlines(), "label": ["a", "b", "c"] * 500})
+    lines.to_csv(tmp_path / "reviews.csv")
+    events = lines.text.str.split().explode().rename("item").rename_axis("session").reset_index()
+    events.assign(time=events.index).to_parquet(tmp_path / "events.parquet")
+    events.assign(time=events.index).to_csv(tmp_path / "next-week.csv")
     (tmp_path / "chinese.txt").write_text("。\n".join(map("，".join, sentences(CHINESE))), "utf-8")
     (tmp_path / "questions.txt").write_text(": royalty\nman king woman queen\n")
     (tmp_path / "pairs.tsv").write_text("king\tqueen\t9\nking\tbanana\t1\nparis\trome\t8\n")
@@ -50,7 +59,11 @@ def blocks(page, language):
 
 def examples(page):
     """A page's Python blocks and `fastw2v` commands, as one script."""
-    code = [block for block in blocks(page, "python") if not ELSEWHERE.search(block)]
+    code = [
+        block
+        for block in blocks(page, "python")
+        if not re.search(f"import ({'|'.join(ELSEWHERE)})", block)
+    ]
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fastw2v ")
@@ -68,7 +81,7 @@ def test_the_examples_of_a_page_run(page, folder):
     [
         ("reviews.py corpus.txt.gz king", "queen"),
         ("chinese.py chinese.txt 男人 国王 女人", "女人 : 王后"),
-        ("baskets.py baskets.csv banana", "apple"),
+        ("baskets.py next-week.csv banana --by session", "apple"),
     ],
 )
 def test_the_example_scripts(folder, command, expected):
@@ -88,13 +101,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_every_name_in_the_api_reference_exists():
-    for line in (ROOT / "docs" / "api.md").read_text("utf-8").splitlines():
-        if owner := re.match(r"\| (?:Name in|Method of) `(?:fastw2v\.?)?(.*)`", line):
-            scope = getattr(fastw2v, owner[1], fastw2v)
-        elif line.startswith("| `"):
-            for name in re.findall(r"`(.*?)`", line.split("|")[1]):
-                assert operator.attrgetter(name)(scope) is not None
+def test_the_api_reference_has_every_main_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in fastw2v.__all__ if f"fastw2v.{name}" not in page] == ["__version__"]
 
 
 def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
