@@ -6,7 +6,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -66,6 +66,13 @@ def helper_count() -> int:
     return min(usable_cores(), 8)
 
 
+def result_of(future: Future[R]) -> R:
+    """An endless wait would miss a Ctrl-C that came just before it began."""
+    while not future.done():
+        wait([future], 0.2)
+    return future.result()
+
+
 class Crew:
     """A thread pool that reads its input lazily, and drops waiting work when it is left.
 
@@ -107,9 +114,9 @@ class Crew:
         for item in items:
             pending.append(self.submit(function, item))
             while pending and (len(pending) > depth * self.workers or pending[0].done()):
-                yield pending.popleft().result()
+                yield result_of(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
 
     def __enter__(self) -> "Crew":
         return self

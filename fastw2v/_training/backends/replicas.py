@@ -11,7 +11,7 @@ from itertools import count, islice
 import numpy as np
 
 from fastw2v._corpus.batches import LARGEST_BATCH
-from fastw2v._threads import Crew
+from fastw2v._threads import Crew, result_of
 from fastw2v._training.backends.threads import Batch, Threads
 from fastw2v._training.call import Call, Outcome
 from fastw2v._training.engine import Job
@@ -93,7 +93,7 @@ class Replicas(Threads):
         taken, ready[:wanted] = ready[:wanted], []
         running = self.transport.start(crew, self._work_in_turn, list(map(self._job, taken)))
         ready += islice(remaining, max(wanted - len(ready), 0))  # while the threads are busy
-        done = sum((outcome[:4] for jobs in running for outcome in jobs.result()), np.zeros(4))
+        done = sum((outcome[:4] for jobs in running for outcome in result_of(jobs)), np.zeros(4))
         own = np.array([*done, *sum((batch[1:] for batch in taken), np.zeros(2)), bool(ready)])
         kept, read, loss, predictions, *totals = cluster.allreduce(own).tolist()
         sentences, tokens, self.pace = map(int, totals)
