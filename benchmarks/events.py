@@ -81,7 +81,9 @@ def training(options: argparse.Namespace) -> None:
 def exact(options: argparse.Namespace) -> None:
     import faiss
 
-    print_header(["Top 20 for 2,000 keys", "fastw2v s", "Faiss s", "Lead", "With a mask of half"])
+    print_header(
+        ["Top 20 for 2,000 keys", "fastw2v s", "Faiss s", "Lead", "Time with a mask", "For one key"]
+    )
     for size in 32, 128:
         rng, rows = np.random.default_rng(0), options.events // 10
         (wv := KeyedVectors(size)).add_vectors(range(rows), rng.standard_normal((rows, size), "f"))
@@ -94,8 +96,12 @@ def exact(options: argparse.Namespace) -> None:
             turns.append([ours, theirs, timed(wv.nearest, range(2000), TOPN, mask)[0]])
             assert (found == expected[:, 1:]).mean() > 0.999
         lead = against(median(theirs / ours for ours, theirs, _ in turns), 3)
-        ours, theirs, masked = (f"{each:.2f}" for each in np.median(turns, 0))
-        print_row([f"Size {size}", ours, theirs, lead, masked])
+        ours, theirs, masked = np.median(turns, 0)
+        one = np.median(
+            [[timed(wv.most_similar, n, among=a)[0] for a in (None, mask)] for n in range(50)], 0
+        )
+        shares = f"{masked / ours:.2f}x", f"{one[1] / one[0]:.2f}x"
+        print_row([f"Size {size}", f"{ours:.2f}", f"{theirs:.2f}", lead, *shares])
 
 
 def approximate(options: argparse.Namespace) -> None:
