@@ -18,7 +18,7 @@ from fastw2v._files.text import decoded
 DELIMITERS = ",;\t|"
 TITLE_LINES = 20  # that may stand above a CSV file's header
 LONGEST_RECORD = 1 << 24  # bytes
-ROWS = 1 << 13  # in a batch
+BATCH = 1 << 22  # bytes of Parquet that are decoded at once, about
 
 
 def arrow(part: str = "") -> Any:
@@ -102,7 +102,12 @@ def _parquet(source: OpenFile, columns: list[Any]) -> Iterator[Any]:
     content = source.stream.name if source.size else arrow().BufferReader(source.read())
     with arrow("parquet").ParquetFile(content) as file:
         check_columns(source.name, file.schema_arrow.names, columns)
-        yield from file.iter_batches(ROWS, columns=list(dict.fromkeys(columns)))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        size = sum(group.total_byte_size for group in groups)
+        rows = BATCH * file.metadata.num_rows // max(size, 1)
+        yield from file.iter_batches(
+            min(max(rows, 64), 1 << 18), columns=list(dict.fromkeys(columns))
+        )
 
 
 def _json_lines(name: str, head: str, columns: list[Any]) -> tuple[str, Any]:
