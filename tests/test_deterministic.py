@@ -66,14 +66,14 @@ def test_one_busy_core_gives_the_same(tmp_path):
     code = f"""
         import os, subprocess
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        from test_deterministic import CASES, checksum, trained
+        from test_deterministic import CASES, SENTENCES, checksum, trained
         load = subprocess.Popen([sys.executable, "-c", "import os\\nwhile os.getppid() > 1: pass"])
         try:
-            print([checksum(trained(**CASES[case])) for case in {cases}])
+            print([checksum(trained(SENTENCES[:60], **CASES[case])) for case in {cases}])
         finally:
             load.kill()
     """
-    expected = [checksum(trained(**CASES[case])) for case in cases]
+    expected = [checksum(trained(SENTENCES[:60], **CASES[case])) for case in cases]
     assert run_python(code, tmp_path) == f"{expected}\n"
 
 

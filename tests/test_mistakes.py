@@ -3,6 +3,7 @@
 import copy
 import itertools
 import re
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -233,6 +234,7 @@ def test_a_hook_may_replace_arrays_and_grow_the_vocabulary():
     assert not np.array_equal(*snapshots)
 
 
+@pytest.mark.skipif(bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="it reads a copy")
 def test_a_token_that_edits_its_sentence():
     class Shrinker:
         def __hash__(self):
