@@ -287,3 +287,33 @@ def test_a_concatenated_input_is_a_language_model():
     assert "\0" not in model.recommend([["a"]], 9)[0]
     with pytest.raises(ValueError, match="sg=0"):
         Word2Vec(concat=True, sg=1)
+
+
+@pytest.mark.parametrize("kind", [list, iter, Texts])
+def test_an_update_numbers_plain_documents_on(kind):
+    model, more = model_of(SENTENCES), ["g0w0 g0w1", "g1w0 g1w1"]
+    before = model.dv.vectors.copy()
+    model.update(Texts(more) if kind is Texts else kind(text.split() for text in more))
+    assert len(model.dv) == 122 and (model.dv.vectors[:120] == before).all()
+    with pytest.raises(ValueError, match=r"use model\.update"):
+        model.build_vocab([["a"]], update=True)
+
+
+def test_a_document_with_no_known_word_is_never_an_answer():
+    dv = model_of([*SENTENCES, ["rare"]], min_count=2).dv
+    assert 120 not in dv.nearest([0], 200)[0] and len(dv.most_similar(0, among=[1, 120])) == 1
+
+
+def test_concat_models_pad_and_refuse_early():
+    (model := small(None, Doc2Vec, dm_concat=1)).reset_from(model_of())
+    assert train(model, DOCUMENTS) == (3600, 3600)
+    with pytest.raises(ValueError, match="dm_tag_count"):
+        model.update([TaggedDocument(["new"], ["a", "b"])])
+    assert (len(model.dv), len(model.wv)) == (120, 33)
+
+
+def test_inference_notices_an_edited_count():
+    (model := model_of()).infer_vector(SENTENCES[0])
+    model.wv.set_vecattr("g0w0", "count", 10**6)
+    first, second = (each.infer_vector(SENTENCES[0]) for each in (model, copy.deepcopy(model)))
+    np.testing.assert_array_equal(first, second)

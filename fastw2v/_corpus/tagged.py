@@ -78,12 +78,15 @@ class Census:
 
     def __init__(self, names: dict[Key, int]) -> None:
         self.names = names
+        self.restarts = False  # whether the tags are positions that start from 0
+        self.sizes: set[int] = set()  # of the documents' lists of tags
         self.documents, self.words = np.zeros(0, np.int64), np.zeros(0, np.int64)  # of each name
         self.integers = [np.empty(0, np.int32)]
         self.with_words = [np.empty(0, np.int32)]  # those of them that will be trained
 
     def add(self, run: Encoded, tags: Encoded) -> None:
         lengths, is_named = run.lengths()[tags.owners()], tags.ids < 0
+        self.sizes.update(np.flatnonzero(np.bincount(tags.lengths())).tolist())
         self.integers.append(tags.ids[~is_named])
         self.with_words.append(tags.ids[~is_named & (lengths > 0)])
         self.documents, self.words = (
@@ -106,18 +109,19 @@ def _copied(item: Any) -> Any:
 class Tagged(Derived):
     """The documents of another source. If they are plain sentences, their positions are tags."""
 
-    def __init__(self, inner: Source) -> None:
+    def __init__(self, inner: Source, first: int = 0) -> None:
+        self.first = first  # the tag of the first plain sentence
         self.inner, self.sentences = inner, inner.sentences if type(inner) is Source else None
         self.names: dict[Key, int] = {}
         self.census = Census(self.names)
 
     def __iter__(self) -> Iterator[Any]:
         items = self.inner if self.sentences is None else self.sentences
-        for position, item in enumerate(items):
+        for position, item in enumerate(items, self.first):
             yield item if _is_document(item) else TaggedDocument(item, [position])
 
     def runs(self, convert: Convert, workers: int = 1) -> Iterator[Encoded]:
-        self.census, done = Census(self.names), 0
+        self.census, done = Census(self.names), self.first
         waiting: list[Any] = []  # the tags of the documents that the next run will hold
         words = self.inner if self.sentences is None else Source(self._words(waiting))
         for run in words.runs(convert, workers):
@@ -125,11 +129,15 @@ class Tagged(Derived):
                 tags = self._encoded(waiting)
                 waiting.clear()
             else:
+                self.census.restarts = not (self.first or self._numbers_itself())
                 places = np.arange(len(run.ends))
                 tags = Encoded((done + places).astype(np.int32), places + 1)
             self.census.add(run, tags)
             done += len(run.ends)
             yield run._replace(extras=tags)
+
+    def _numbers_itself(self) -> bool:
+        return isinstance(self.inner.sentences, TaggedLineDocument)
 
     def word_runs(self, convert: Convert) -> Iterator[Encoded]:
         """`runs` without the tags, which may then be anything."""
@@ -173,9 +181,8 @@ class Tagged(Derived):
         return as_sentence(sentence.words)
 
     def repeatable(self, spool: Spool[Any]) -> Source:
-        return Tagged(
-            Source(Repeatable(self if self.sentences is None else self.sentences, spool, _copied))
-        )
+        documents = self if self.sentences is None else self.sentences
+        return Tagged(Source(Repeatable(documents, spool, _copied)), self.first)
 
     def is_replayable(self) -> bool:
         # Another class's `words` may be a property that draws them anew.
@@ -193,7 +200,7 @@ def _listed(tags: Any) -> list[Any]:
     return token_list(tags, "tags")
 
 
-def as_documents(source: Source) -> Tagged:
-    if source.holds_pairs:
-        raise ValueError("Pairs have no documents; they are for Word2Vec and FastText")
-    return source if isinstance(source, Tagged) else Tagged(source.by_row())
+def as_documents(source: Source, first: int = 0) -> Tagged:
+    if isinstance(source, Tagged):
+        return source
+    return Tagged(source.by_row(), 0 if isinstance(source.sentences, TaggedLineDocument) else first)

@@ -38,7 +38,8 @@ class _Planned(NamedTuple):
 
 def _sources(model: Any) -> list[Any]:
     wv = model.wv
-    return [*vars(model).values(), wv.vectors, wv.index_to_key, *wv.expandos.values()]
+    edit = getattr(wv, "_last_edit", None)
+    return [*vars(model).values(), edit, wv.vectors, wv.index_to_key, *wv.expandos.values()]
 
 
 def _planned(weights: Weights, alpha: Any, min_alpha: Any, epochs: Any) -> _Planned:

@@ -23,6 +23,7 @@ from fastw2v._training.hooks import Hooks
 from fastw2v._training.run import Run, passes
 from fastw2v._types import Key, Location, TrimRule
 from fastw2v._weights.facebook import TREE_IN_DOUBT
+from fastw2v._weights.settings import Settings
 from fastw2v._weights.weights import Weights
 
 logger = logging.getLogger("fastw2v.models.word2vec")
@@ -36,11 +37,10 @@ def _optional_limit(name: str, value: Any) -> int | None:
 
 def _check_alike(known: list[Key], new: list[Key]) -> None:
     """A CSV file's ids are strings, and a Parquet file's may be the same as numbers."""
-    if len({isinstance(key, str) for key in known[:1] + new[:1]}) > 1 and set(
-        map(str, known)
-    ).intersection(map(str, new)):
+    spelt = {str(key): key for key in known}
+    for twin in (key for key in new if str(key) in spelt):
         raise TypeError(
-            f"the model's keys are like {known[0]!r}, but the new corpus has them like {new[0]!r}. "
+            f"the model has the key {spelt[str(twin)]!r}, but the new corpus has {twin!r}. "
             "Convert them, or every item would get a second vector."
         )
 
@@ -83,8 +83,11 @@ class Trainer:
                 yield sentences
                 return
             source = choose_source(sentences, corpus_file, encoding, cluster.rank, cluster.size)
-            if self.weights.tags:
-                source = as_documents(source)
+            parts = self.weights.parts
+            if source.holds_pairs and (parts.settings is not Settings or self.model.concat):
+                raise ValueError("Pairs are for Word2Vec and FastText, and not with concat=True")
+            if parts.tagged:
+                source = as_documents(source, self.weights.tracking.first_tag)
             files = list(map(mark_of, source.files())) if source.shards() > 1 else None
             advice = "Ranks divide a corpus_file. For a file each, pass LineSentence(file) instead."
             cluster.agree({"the corpus's files": files}, advice)

@@ -32,7 +32,7 @@ def index_of(keys: Sequence[Key]) -> dict[Key, int]:
 class VectorStore(SaveLoad):
     """Users assign and edit the public attributes freely, so nothing derived from them is kept."""
 
-    __slots__ = ("_alignment",)  # not in vars(), which some clients write as JSON
+    __slots__ = ("_alignment", "_last_edit")  # not in vars(), which some clients write as JSON
     _alignment: Alignment
 
     if not TYPE_CHECKING:
@@ -308,7 +308,7 @@ class VectorStore(SaveLoad):
         if values.dtype != dtype and not _holds(values.dtype, val):
             values = self.expandos[attr] = values.astype(np.promote_types(values.dtype, dtype))
             self._follow_keys()
-        values[row] = val
+        values[row], self._last_edit = val, object()  # by which a kept plan knows that it is stale
 
     # Editing
 

@@ -35,9 +35,23 @@ class Tags:
         store: VectorStore = self.model.dv
         return store
 
+    def next_integer(self) -> int:
+        keys = self.dv.index_to_key
+        return max((int(key) for key in keys if isinstance(key, INTEGERS)), default=-1) + 1
+
+    def _check(self, census: Census, update: bool) -> None:
+        if update and census.restarts and len(self.model.wv) and self.next_integer():
+            raise ValueError(
+                "these documents have no tags, and their positions are those of earlier ones. Give "
+                "them tags, or use model.update, which numbers them on from the last."
+            )
+        if self.model.concat and (wrong := census.sizes - {slots := self.model.dm_tag_count}):
+            raise ValueError(f"a document has {min(wrong)} tags, but dm_tag_count is {slots}")
+
     def take(self, census: Census, seed: int, update: bool) -> None:
         """Give each tag of a corpus a row. With `update`, the present tags keep their vectors."""
         dv = self.dv
+        self._check(census, update)
         if not update:
             WordInputs(dv).clear()
             dv.index_to_key, dv.key_to_index = [], {}
@@ -117,11 +131,26 @@ class Tags:
                     f"the tag {list(names)[~tag] if tag < 0 else tag!r} has no vector. Add it with "
                     "update(documents), or use infer_vector for a new document."
                 )
-            if UNUSED in dv.expandos:
-                dv._attributes()[UNUSED][rows[run.lengths()[run.extras.owners()] > 0]] = False
+            self._note_use(rows, _has_known_words(run)[run.extras.owners()])
             return run._replace(extras=run.extras._replace(ids=rows))
 
         return convert
+
+    def _note_use(self, rows: Array, is_trained: Array) -> None:
+        """A row that is still at its random start, and has no known word, is no answer."""
+        dv, idle = self.dv, rows[~is_trained]
+        if len(idle := idle[abs(dv.vectors[idle]).max(1) <= np.float32(1 / dv.vector_size)]):
+            dv.allocate_vecattrs([UNUSED], [bool])
+            dv.expandos[UNUSED][idle] = True
+        if UNUSED in dv.expandos:
+            dv._attributes()[UNUSED][rows[is_trained]] = False
+
+
+def _has_known_words(run: Encoded) -> Array:
+    has_words = run.lengths() > 0
+    starts = (run.ends - run.lengths())[has_words]
+    has_words[has_words] = np.maximum.reduceat(run.ids, starts) >= 0
+    return has_words
 
 
 def _rows_for(integers: Array) -> int:

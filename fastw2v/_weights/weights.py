@@ -46,6 +46,7 @@ class Tracking:
         self.memo, self.lock = Memo(), RLock()
         self.census: Census | None = None  # the tags of the latest scan, until they get rows
         self.recent: Array | None = None  # each word's count in the corpus of a running `update`
+        self.first_tag = 0  # for the plain sentences of a running `update`
         self.inference: Any = None  # the plan that the latest inference used
 
 

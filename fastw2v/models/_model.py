@@ -226,7 +226,8 @@ class Model(ModelState):
         Parameters
         ----------
         sentences, corpus_file
-            The new data alone, as for the constructor.
+            The new data alone, as for the constructor. In Doc2Vec, documents without tags are
+            numbered on from the highest integer tag.
         trim_rule : callable, optional
             See `build_vocab`. It judges only new words.
         callbacks : iterable of CallbackAny2Vec
@@ -252,10 +253,12 @@ class Model(ModelState):
             self.min_alpha_yet_reached = self.alpha  # the rate is meant to start again
 
         build = grow if len(self.wv) else partial(self.build_vocab, trim_rule=trim_rule)
+        tags, tracking = self._weights.tags, self._weights.tracking
+        tracking.first_tag = tags.next_integer() if tags else 0
         try:
             self._build_and_train(sentences, corpus_file, build, callbacks)
         finally:
-            self._weights.tracking.recent = None
+            tracking.recent, tracking.first_tag = None, 0
 
     # The vocabulary
 
@@ -453,7 +456,8 @@ class Model(ModelState):
         with self._weights.all_or_nothing():
             shape = [getattr(self.wv, name) for name in self._parts.inputs.settings]
             self.wv = (type(self.wv) if shape else KeyedVectors)(self.vector_size, *shape)
-            self._weights.replace_words(keys, counts, self.sample or 0)
+            words = vocabulary.in_rows(vocabulary.Counts(keys, counts), self.concat, sort=False)
+            self._weights.replace_words(*words, self.sample or 0)
             if (tags := self._weights.tags) and (theirs := other_model._weights.tags):
                 tags.copy_from(theirs.dv, Trainer(self._weights).seed())
             self.carried_counts = other_model.carried_counts

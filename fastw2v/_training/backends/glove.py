@@ -98,8 +98,6 @@ class GloVeTiles(Backend):
 
     def open(self) -> None:
         weights, wv = self.call.weights, self.call.weights.model.wv
-        if self.call.corpus.source.holds_pairs:
-            raise ValueError("GloVe counts its own pairs; Pairs is for Word2Vec and FastText")
         with weights.in_step():
             shape = len(wv), weights.settings().vector_size
             checked_matrix("wv.vectors", trainable(wv, "vectors"), shape, True)

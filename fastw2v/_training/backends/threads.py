@@ -43,8 +43,8 @@ class Threads(Backend):
         )
         power_of_two = 2 ** int(math.log2(max(sparsest, 1)))
         rate, pairs = max(schedule.alpha, schedule.min_alpha), call.corpus.source.holds_pairs
-        if pairs and (call.job or call.weights.settings().concat):
-            raise ValueError("Pairs cannot train with concat=True, or through _do_train_job")
+        if pairs and call.job:
+            raise ValueError("Pairs cannot train through an override of _do_train_job")
         self.plan = make_plan(call.weights, rate, power_of_two, pairs=pairs)
         self.batch_size = growing(self.plan.settings.batch_words)
         self.first_seed = 0
