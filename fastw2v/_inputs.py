@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -98,17 +99,19 @@ def key_list(keys: Any, name: str) -> list[Key]:
 
 def as_mask(value: Any, keys: list[Key]) -> Array | None:
     """An entry for each of `keys` if `value` is a column or list of booleans, and else None."""
-    if (
-        type(value).__module__.startswith("pandas")
-        and str(getattr(value, "dtype", "")) == "boolean"
-    ):
-        value = value.fillna(False).astype(bool)
-    is_listed = isinstance(value, list) and value and isinstance(value[0], bool | np.bool_)
-    if not (is_listed or hasattr(value, "__array__")) or (mask := np.asarray(value)).dtype != bool:
+    if not (isinstance(value, list | tuple) or hasattr(value, "__array__")):
         return None
-    if type(value).__module__.startswith("pandas") and not _counts_rows(value):
-        # Its labels are keys, so its order is not that of the rows.
-        return np.array(value.reindex(keys, fill_value=False), bool)
+    mask = np.asarray(() if isinstance(value, list | tuple) else value)
+    if isinstance(value, list | tuple) or mask.dtype == object:
+        items = plain(value)
+        if isinstance(next(filterfalse(is_missing, items), None), bool | np.bool_):
+            mask = np.array([not is_missing(item) and item for item in items])
+    if mask.dtype != bool:
+        return None
+    if hasattr(value, "reindex") and _has_labels(value, keys):
+        if mask.any() and not value.index.isin(keys).any():
+            raise ValueError(f"no label of the mask is a key; they should be like {keys[:3]}")
+        return np.append(mask, False).take(value.index.get_indexer(keys))
     if mask.shape != (len(keys),):
         raise ValueError(
             f"a mask needs an entry for each of the {len(keys)} keys, in the order of "
@@ -117,10 +120,17 @@ def as_mask(value: Any, keys: list[Key]) -> Array | None:
     return np.ascontiguousarray(mask)
 
 
-def _counts_rows(series: Any) -> bool:
-    """Whether a Series has only the index that pandas gives it by default."""
-    index = getattr(series, "index", None)
-    return index is None or (type(index).__name__ == "RangeIndex" and index.name is None)
+def _has_labels(series: Any, keys: list[Key]) -> bool:
+    """Unlike a Series that has only the numbers which pandas gives it by default."""
+    index = series.index
+    if type(index).__name__ != "RangeIndex" or index.name is not None or len(index) != len(keys):
+        return True
+    if isinstance(keys[0], int | np.integer) and keys != list(index):
+        raise ValueError(
+            "the mask's index could hold the keys, or only count the rows. Pass mask.index[mask] "
+            "if it holds the keys, or mask.to_numpy() if it follows wv.index_to_key."
+        )
+    return False
 
 
 def as_array(value: Any) -> Any:

@@ -24,7 +24,7 @@ class UsearchIndexer(SaveLoad):
     Parameters
     ----------
     model : KeyedVectors, or a model that has them
-        For a Doc2Vec model's documents, pass `model.dv`.
+        Of a Doc2Vec model, the documents are indexed.
     workers : int
         Threads that build the index and answer batches; -1 for all usable cores. With one, every
         build is the same.
@@ -39,7 +39,7 @@ class UsearchIndexer(SaveLoad):
 
     def __init__(self, model: Any, *, workers: int = -1, **options: Any) -> None:
         usearch = optional_module("usearch.index", "ann")
-        vectors = getattr(model, "wv", model)
+        vectors = getattr(model, "dv", getattr(model, "wv", model))
         matrix, used, threads = vectors._filled_matrix(), in_use(vectors), worker_count(workers)
         self.labels, self.workers = list(vectors.index_to_key), workers
         options = {"dtype": "f32"} | options

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import random_vectors, small, topics
 
-from fastw2v import FastText, GloVe, Word2Vec
+from fastw2v import FastText, GloVe, Texts, Word2Vec
 from fastw2v._corpus import carried
 from fastw2v.similarities import UsearchIndexer
 
@@ -182,3 +182,25 @@ def test_carried_counts_can_be_left_out_of_a_file(tmp_path):
     small([["a", "a", "b"]], min_count=2).save(tmp_path / "model", ignore=["carried_counts"])
     (model := Word2Vec.load(tmp_path / "model")).update([["a", "b"]])
     assert model.wv.index_to_key == ["a"]
+
+
+def test_masks_as_pandas_makes_them(model):
+    keys, stock = model.wv.index_to_key, pd.Series({7: True, 8: True, 9: False})
+    mask = np.isin(keys, [7, 8])
+    for among in (
+        stock,
+        stock.reindex(keys),
+        stock.astype("boolean"),
+        tuple(mask),
+        mask.astype(object),
+    ):
+        assert set(model.recommend([[5]], 3, among)[0][0]) == {7, 8, None}
+    for among, message in (pd.Series(mask), "to_numpy"), (stock.rename(str), "no label"):
+        with pytest.raises(ValueError, match=message):
+            model.recommend([[5]], 3, among)
+    assert model.evaluate_next_item([[6, 7]], among=iter([7]))["popular"]["hit_rate"] == 1
+
+
+def test_each_text_gets_a_row_of_recommendations():
+    items, _ = small(topics()).recommend(Texts(["g0w0", None, "", "g0w1 " * 10_001]), 1)
+    assert [row == [None] for row in items.tolist()] == [False, True, True, False]

@@ -46,15 +46,17 @@ def in_use(wv: VectorStore) -> Array | None:
 def candidates(wv: VectorStore, matrix: Array, among: Any, rows: range | None = None) -> Candidates:
     """Those of `rows` that `among` allows, which is None, a mask over `wv`, or some keys."""
     rows = range(len(matrix)) if rows is None else rows
-    mask = in_use(wv) if among is None else as_mask(among, wv.index_to_key)
+    used = in_use(wv)
+    mask = used if among is None else as_mask(among, wv.index_to_key)
     if among is not None and mask is None:
         chosen = dict.fromkeys(map(wv.get_index, key_list(among, "among")))
         kept = np.array([row for row in chosen if row in rows], np.int64)
+        kept = kept if used is None else kept[used[kept]]
         return Candidates(matrix[kept], kept)
     part = slice(rows.start, rows.stop)
     if mask is None:
         return Candidates(matrix[part], rows)
-    if among is not None and (used := in_use(wv)) is not None:
+    if among is not None and used is not None:
         mask = mask & used
     if np.count_nonzero(mask[part]) * SPARSE < len(rows):
         kept = np.flatnonzero(mask[part]) + rows.start

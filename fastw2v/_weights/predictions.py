@@ -55,6 +55,8 @@ class Predictor:
         scores = self.outputs @ hidden
         chances: Array = np.exp(scores - scores.max(), dtype=np.float32)
         chances /= chances.sum()
+        if self.settings.concat:
+            chances[self.weights.null_row()] = np.nan  # so it is never an answer
         return chances
 
     def _inputs(self, seen: Encoded, last: int) -> Array:
@@ -93,7 +95,7 @@ class Predictor:
         return list(self.wv.index_to_key[:3])
 
     def _blocks(self, sessions: Sentences) -> list[Encoded]:
-        runs = as_source(sessions).runs(rows_in(self.wv.key_to_index))
+        runs = as_source(sessions).by_row().runs(rows_in(self.wv.key_to_index))
         step = search.QUERY_BLOCK
         return [run.part(at, at + step) for run in runs for at in range(0, len(run.ends), step)]
 
@@ -150,6 +152,7 @@ class Predictor:
             raise ValueError(
                 f"no session of two or more items ends in a known one; keys are like {self._some()}"
             )
+        among = list(among) if isinstance(among, Iterator) else among  # it is used twice
         found = {
             "model": self._best(blocks, topn, among, exclude_seen, last),
             "popular": self._popular(blocks, topn, among, exclude_seen),
