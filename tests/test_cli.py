@@ -199,6 +199,7 @@ def test_from_events_to_a_table_of_neighbours(run):
         assert table.neighbour.tolist() == wv.nearest(topn=2)[0].ravel().tolist()
         assert table["rank"].tolist() == [1, 2] * 32 and table.score.between(-1, 1).all()
     assert "'user', 'time', 'sku'" in run("train events.csv --by u --item sku -o m.kv", fails=True)
+    assert "--field" in run("train events.csv -o m.model", fails=True)
     assert "--item" in run("train events.csv --by user -o m.model", fails=True)
 
 

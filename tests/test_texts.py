@@ -206,3 +206,22 @@ def test_mistakes(write):
     ]:
         with pytest.raises((TypeError, ValueError, OSError), match=message):
             list(Texts(*arguments))
+
+
+@pytest.mark.parametrize(
+    ("saved", "expected"),
+    [
+        ("text\r\nfirst\r\n\r\nText; more", [["first"], [], ["text", "more"]]),
+        ('text,"Rating\n(1-5), overall"\na,1\nb,2\n', [["a"], ["b"]]),
+        ("n\ttext\n" + "1\ta\n" * 20_000 + '2\t"b\n3\tc"\n', [["a"]] * 20_000 + [["b"], ["c"]]),
+        ("n,text", []),
+    ],
+    ids=["one column", "a break in the header", "a late quote among tabs", "no rows"],
+)
+def test_rows_keep_their_places(write, saved, expected):
+    assert list(Texts(write(saved), "text").by_row()) == expected
+
+
+def test_a_quote_that_is_never_closed(write):
+    with pytest.raises(ValueError, match="never closed"):
+        list(Texts(write('n,text\n1,"a\n2,b\n'), "text"))

@@ -82,8 +82,9 @@ class Sessions(Coded):
         if times is not None and gap is not None:
             is_first[1:] |= np.diff(times[places]) > _in_unit(gap, unit)
         starts = np.flatnonzero(is_first)
-        ids = [column.take(places[starts]).to_numpy() for column in columns]
-        self.ids = ids[0] if len(ids) == 1 else np.array(ids, object).T
+        ids = [column.take(places[starts]) for column in columns]
+        rows = np.array([each.to_pylist() for each in ids], object).T if len(ids) > 1 else None
+        self.ids = ids[0].to_numpy() if rows is None else rows
         del columns, times, sessions
         distinct, codes = dictionary_of(items)
         keys, codes = in_order_met(distinct.to_pylist(), codes[places])
@@ -197,7 +198,7 @@ def _in_unit(gap: Any, unit: float | None) -> float:
         seconds = float(spelt[1]) * SECONDS[spelt[2]]
     else:
         raise ValueError(f"gap must be a number, a timedelta or such as '30min', not {gap!r}")
-    return seconds if unit is None else round(seconds / unit)
+    return seconds if unit is None else int(round(seconds / unit, 3))
 
 
 def _session_numbers(columns: list[Any]) -> Array:

@@ -4,9 +4,9 @@ import csv
 import io
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, islice, product
+from itertools import chain, product
 from threading import Lock
 from typing import Any
 
@@ -88,9 +88,9 @@ def from_file(source: OpenFile, columns: list[Any], encoding: str) -> Iterator[l
         if not (head := next(blocks, "") + next(blocks, "")).strip():
             return
         is_json = kind_of(head[:HEAD].encode(errors="replace")) is Kind.JSON
-        head, open_reader = (_json_lines if is_json else _csv)(source.name, head, columns)
-        with _Utf8(chain([head], blocks)) as stream, closing(open_reader(stream)) as reader:
-            yield from _chosen(reader, columns)
+        read = _json_lines if is_json else _csv
+        with closing(read(source.name, head, blocks, columns)) as batches:
+            yield from _chosen(batches, columns)
 
 
 def _chosen(batches: Iterable[Any], columns: list[Any]) -> Iterator[list[Any]]:
@@ -110,7 +110,9 @@ def _parquet(source: OpenFile, columns: list[Any]) -> Iterator[Any]:
         )
 
 
-def _json_lines(name: str, head: str, columns: list[Any]) -> tuple[str, Any]:
+def _json_lines(
+    name: str, head: str, rest: Iterator[str], columns: list[Any]
+) -> Generator[Any, None, None]:
     pa, reader, values = arrow(), arrow("json"), dict[str, Any]()
     lines = head.strip().split("\n")
     for number, line in enumerate(lines[: min(max(len(lines) - 1, 1), 1000)], 1):
@@ -124,23 +126,40 @@ def _json_lines(name: str, head: str, columns: list[Any]) -> tuple[str, Any]:
     types = {c: pa.string() if values[c] is None else pa.scalar(values[c]).type for c in columns}
     parsing = reader.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore")
     sizes = reader.ReadOptions(use_threads=False, block_size=LONGEST_RECORD)
-    return head, lambda stream: reader.open_json(stream, sizes, parsing)
+    with (
+        _Utf8(chain([head], rest)) as stream,
+        closing(reader.open_json(stream, sizes, parsing)) as batches,
+    ):
+        yield from batches
 
 
-def _csv(name: str, head: str, columns: list[Any]) -> tuple[str, Any]:
+def _csv(
+    name: str, head: str, rest: Iterator[str], columns: list[Any]
+) -> Generator[Any, None, None]:
     pa, reader = arrow(), arrow("csv")
-    start, delimiter, names = _header(head, columns)
+    lines, delimiter, names = _header(head, columns)
     check_columns(name, names, columns)
-    rows = head.split("\n", start + 1)[start + 1 :]
-    # Tools that write tabs seldom quote, and a text that opens a quote would swallow the next rows.
-    quotes = delimiter != "\t" or _is_quoted(head)
+    # pyarrow lets an open quote swallow the rest of the file. It would swallow this row too.
+    last_row, seen = "\0" + delimiter * len(names), []
+
+    def judge(row: Any) -> str:
+        seen.append(row.text == last_row)
+        return "skip" if seen[-1] or not row.text.strip() else "error"
+
+    def blocks() -> Iterator[str]:
+        block = "\n"
+        for block in filter(None, chain(head.split("\n", lines)[lines:], rest)):
+            yield block
+        yield last_row if block.endswith("\n") else f"\n{last_row}"
+
     options = (
         reader.ReadOptions(use_threads=False, block_size=LONGEST_RECORD, column_names=names),
         reader.ParseOptions(
             delimiter=delimiter,
-            quote_char=quotes and '"',
+            quote_char=(delimiter != "\t" or _is_quoted(head)) and '"',
             newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ignore_empty_lines=len(names) > 1,  # or such a line is an empty cell
+            invalid_row_handler=judge,
         ),
         reader.ConvertOptions(
             column_types=dict.fromkeys(columns, pa.string()),
@@ -149,34 +168,34 @@ def _csv(name: str, head: str, columns: list[Any]) -> tuple[str, Any]:
             strings_can_be_null=True,
         ),
     )
-    return "\n" + "".join(rows), lambda stream: reader.open_csv(stream, *options)
+    with _Utf8(blocks()) as stream, closing(reader.open_csv(stream, *options)) as batches:
+        yield from batches
+    if not any(seen):
+        raise ValueError(f"{name} has a quote that is never closed")
 
 
 def _is_quoted(text: str) -> bool:
-    """Whether each field that opens a quote also ends with it."""
+    """Tools that write tabs seldom quote, and a text that opens a quote would swallow rows."""
     try:
         deque(csv.reader(io.StringIO(text[:HEAD]), delimiter="\t", strict=True), 0)
     except csv.Error as error:
         return len(text) > HEAD and "end of data" in str(error)
-    return True
+    return '"' in text[:HEAD]
 
 
 def _header(head: str, columns: list[Any]) -> tuple[int, str, list[str]]:
-    """The line and the delimiter that give the wanted columns, or else the most columns."""
-    found = []
-    for (number, line), delimiter in product(
-        islice(enumerate(head[:HEAD].split("\n")), TITLE_LINES), DELIMITERS
-    ):
-        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        names = [field.strip() for field in fields]
+    """The first row that has the wanted columns: the lines to its end, its delimiter, its names."""
+    lines, found = io.StringIO(head[:HEAD]).readlines(), []
+    for start, delimiter in product(range(min(len(lines), TITLE_LINES)), DELIMITERS):
+        rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        names = [field.strip() for field in next(rows)]
         in_other_case = {str(name).casefold(): name for name in columns if name not in names}
-        found.append((number, delimiter, [in_other_case.get(n.casefold(), n) for n in names]))
-
-    def merit(header: tuple[int, str, list[str]]) -> tuple[int, bool, int, int]:
-        number, _, names = header
-        return len(set(columns) & set(names)), len(names) > 1, -number, len(names)
-
-    return max(found, key=merit)
+        names = [in_other_case.get(name.casefold(), name) for name in names]
+        matches = len(set(columns) & set(names))
+        # Without a match, the row that looks most like a header gives the best error.
+        merit = matches, matches > 0 or len(names) > 1, -start, len(names)
+        found.append((merit, (start + rows.line_num, delimiter, names)))
+    return max(found, key=lambda each: each[0])[1]
 
 
 class _Utf8(io.RawIOBase):

@@ -81,7 +81,7 @@ class Texts(Source):
                 f"tokenize must be a function or one of {TOKENIZERS}, not {tokenize!r}"
             )
         self.source, self.field, self.tokenize, self.encoding = source, field, tokenize, encoding
-        self.missing, self._keeps_rows = 0, False
+        self._missing, self._keeps_rows = [0], False  # a list, which `by_row` then shares
         self._files = files_of(_named_files(source))
         if isinstance(source, Mapping) or not (
             self._files or hasattr(source, "__iter__") or is_table(source)
@@ -90,6 +90,10 @@ class Texts(Source):
                 f"source must be a file or a collection of texts, not {type(source).__name__}. Of "
                 "a dict of splits or columns, choose one, such as source['train']."
             )
+
+    @property
+    def missing(self) -> int:
+        return self._missing[0]
 
     def __iter__(self) -> Iterator[list[Key]]:
         return token_lists(self.runs(as_objects))
@@ -121,7 +125,7 @@ class Texts(Source):
 
     def _strings(self) -> Iterator[list[str]]:
         """Groups of texts, in which a missing one is empty."""
-        self.missing = 0
+        self._missing[0] = 0
         for group in filter(None, self._groups()):
             yield group if set(map(type, group)) == {str} else list(map(self._checked, group))
         if self.missing:
@@ -133,7 +137,7 @@ class Texts(Source):
         if not is_missing(value):
             remedy = "Name its text with field=." if isinstance(value, Mapping) else "Convert it."
             raise TypeError(f"a text must be a string, not {repr(value)[:60]}. {remedy}")
-        self.missing += 1
+        self._missing[0] += 1
         return ""
 
     def _groups(self) -> Iterator[list[Any]]:

@@ -11,6 +11,8 @@ from fastw2v._files.kinds import Kind
 from fastw2v._files.locations import Member, local_path
 from fastw2v._files.reading import OpenFile, member_of, named_failures, opened
 
+LEFT_OVER = ("_SUCCESS", "_metadata", "_common_metadata", "__MACOSX", "Thumbs.db", "desktop.ini")
+
 
 class Files(list[Any]):
     """Files, where a plain list of strings would be taken for texts."""
@@ -18,7 +20,7 @@ class Files(list[Any]):
 
 def _is_hidden(name: str) -> bool:
     """Also what Spark, Windows and macOS leave beside the data."""
-    return name.startswith(".") or name in ("_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini")
+    return name.startswith(".") or name in LEFT_OVER
 
 
 def _in_folder(folder: str, seen: set[str]) -> Iterator[str]:
@@ -32,9 +34,7 @@ def _in_folder(folder: str, seen: set[str]) -> Iterator[str]:
 
 
 def is_file(source: Any) -> bool:
-    """A table would take `read` for the name of a column."""
-    is_stream = not hasattr(type(source), "columns") and hasattr(source, "read")
-    return isinstance(source, str | os.PathLike) or is_stream
+    return isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None))
 
 
 def files_of(sources: Iterable[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from fastw2v._corpus.sessions import Sessions
 from fastw2v._corpus.shards import TextFiles
 from fastw2v._corpus.sources import Dealt, Source, as_source
 from fastw2v._corpus.texts import TOKENIZERS, Texts
-from fastw2v._files.locations import sibling, within
+from fastw2v._files.locations import format_suffix, name_of, sibling, within
 from fastw2v._files.walking import Files, files_of
 from fastw2v._training.cluster import Cluster
 from fastw2v.models import Phrases
@@ -57,6 +57,8 @@ def corpus_of(options: Namespace, files: Files, cluster: Cluster) -> Any:
     """This rank's part."""
     cluster.agree({f"--{name}": getattr(options, name) for name in READING})
     is_plain = options.tokenize in (None, "whitespace") and options.field is None
+    if not options.tokenize and any(format_suffix(name_of(file)) == ".csv" for file in files):
+        is_plain = False  # and `Texts` asks for the column
     corpus: Source
     if options.by or options.item or options.order or options.gap:
         corpus = _sessions(options, files)
