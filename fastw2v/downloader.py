@@ -142,6 +142,8 @@ def load(name: str, return_path: bool = False) -> Any:
     path = Path(BASE_DIR, name, f"{name}.gz")
     if not path.exists():
         _download(name, path)
+    elif Path(BASE_DIR, "information.json").exists():
+        _entry(name, refresh=False)  # gensim may have put another kind of corpus there
     if return_path:
         return str(path)
     if name == "text8":
