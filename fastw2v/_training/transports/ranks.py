@@ -59,7 +59,7 @@ class Matrix:
         rows, ranks, size = self.urgency.rows, self.cluster.size, self.base.shape[1]
         own = measure_changes(self.array, rows[: self.urgency.due(wait)], self.base)
         squares = self.cluster.allreduce(own.copy())
-        busy = max(self.urgency.due(period * URGENT), BUSIEST)
+        busy = max(self.urgency.due(period * URGENT / self.urgency.lenience), BUSIEST)
         changed = _worth_sending(squares, len(squares) if wait == np.inf else busy)
         own, summed = own[changed], squares[changed]
         kind: Any = np.int8 if ranks <= MOST_IN_A_BYTE else np.int16
