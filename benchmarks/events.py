@@ -15,6 +15,7 @@ from fastw2v.similarities import UsearchIndexer
 SETTINGS = {"sg": 1, "vector_size": 32, "workers": 2}
 SHELF = 50  # items that a session stays among
 TOPN = 20
+INDEX = {"expansion_add": 40, "expansion_search": 40}
 
 
 def sessions(count: int, shelves: np.ndarray, seed: int, length: int = 10) -> np.ndarray:
@@ -107,7 +108,7 @@ def exact(options: argparse.Namespace) -> None:
 def approximate(options: argparse.Namespace) -> None:
     log = sessions(options.events // 10, np.arange(options.events // 450), 0)
     wv = Word2Vec(log, min_count=1, **SETTINGS).wv
-    building, indexer = timed(UsearchIndexer, wv, workers=2)
+    building, indexer = timed(UsearchIndexer, wv, workers=2, **INDEX)
     searching, (found, _) = timed(wv.nearest, None, TOPN, indexer=indexer)
     rows = np.random.default_rng(0).choice(len(wv), 2000)
     truth, _ = wv.nearest([wv.index_to_key[row] for row in rows], TOPN)

@@ -51,8 +51,8 @@ def encoded_lists(column: Any) -> tuple[list[Key], Encoded] | None:
 
 def in_order_met(keys: list[Key], codes: Array) -> tuple[list[Key], Array]:
     """Renumber the keys as a pass over `codes` meets them, and drop those that it does not."""
-    first = np.full(len(keys), len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
+    first = np.full(len(keys), len(codes), np.uint32)
+    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.uint32))
     order = first.argsort()
     numbers = np.empty(len(keys), np.int32)
     numbers[order] = np.arange(len(keys))

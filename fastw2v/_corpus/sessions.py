@@ -2,9 +2,10 @@
 
 import logging
 import re
+from collections.abc import Callable
 from datetime import timedelta
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from fastw2v._files.walking import each_file, files_of, is_file
 from fastw2v._types import Array
 
 logger = logging.getLogger("fastw2v.models.word2vec")
+
+T = TypeVar("T")
 
 MOST_EVENTS = 2**31 - 1
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
@@ -75,24 +78,33 @@ class Sessions(Coded):
         owners = list(by) if isinstance(by, list | tuple) else [by]
         self._files = _files_in(source)
         names = [item, *owners, *([] if order is None else [order])]
-        items, *columns = _complete_rows(_read(source, self._files, names, encoding), names)
-        times, unit = (None, None) if order is None else _times(columns.pop(), order)
-        places, sessions = _grouped(_session_numbers(columns), times)
-        is_first = np.diff(sessions, prepend=-1) != 0
+        columns = _complete_rows(_read(source, self._files, names, encoding), names)
+        # Each column goes as soon as it is encoded, which keeps the peak low.
+        times, unit = (None, None) if order is None else _taken(columns, lambda c: _times(c, order))
+        (items, codes), *groups = [_taken(columns, dictionary_of) for _ in names[: len(columns)]][
+            ::-1
+        ]
+        places, sessions = _grouped(_session_numbers([numbers for _, numbers in groups]), times)
+        is_first = np.append(True, sessions[1:] != sessions[:-1])
         if times is not None and gap is not None:
             is_first[1:] |= np.diff(times[places]) > _in_unit(gap, unit)
+        del times, sessions
         starts = np.flatnonzero(is_first)
-        ids = [column.take(places[starts]) for column in columns]
+        ids = [values.take(numbers[places[starts]]) for values, numbers in groups]
         rows = np.array([each.to_pylist() for each in ids], object).T if len(ids) > 1 else None
-        self.ids = ids[0].to_numpy() if rows is None else rows
-        del columns, times, sessions
-        distinct, codes = dictionary_of(items)
-        keys, codes = in_order_met(distinct.to_pylist(), codes[places])
+        self.ids = ids[0].to_numpy(zero_copy_only=False) if rows is None else rows
+        keys, codes = in_order_met(items.to_pylist(), codes[places])
         super().__init__(keys, Encoded(codes, np.append(starts[1:], len(codes))))
-        tables.arrow().default_memory_pool().release_unused()
 
     def files(self) -> list[Any]:
         return self._files
+
+
+def _taken(columns: list[Any], convert: Callable[[Any], T]) -> T:
+    """Convert the last column, and give its memory back."""
+    converted = convert(columns.pop())
+    tables.arrow().default_memory_pool().release_unused()
+    return converted
 
 
 def _files_in(source: Any) -> list[Any]:
@@ -201,11 +213,11 @@ def _in_unit(gap: Any, unit: float | None) -> float:
     return seconds if unit is None else int(round(seconds / unit, 3))
 
 
-def _session_numbers(columns: list[Any]) -> Array:
-    """In the order first seen."""
-    numbers = dictionary_of(columns[0])[1]
+def _session_numbers(columns: list[Array]) -> Array:
+    """One number for each combination of the columns' numbers, in the order first seen."""
+    numbers = columns[0]
     for column in columns[1:]:
-        both = numbers.astype(np.int64) << 32 | dictionary_of(column)[1]
+        both = numbers.astype(np.int64) << 32 | column
         numbers = dictionary_of(tables.arrow().chunked_array([both]))[1]
     return numbers
 
