@@ -185,7 +185,7 @@ def main() -> None:
     add("--other", help="for link: a folder that holds another build's fastw2v package")
     add("--traffic", type=float, help="for projection: the MB a million words of 8 ranks")
     add("--machine", type=float, default=15e6, help="its words a second at size 300")
-    add("--merging", type=float, default=5e8, help="the bytes a second that one rank can merge")
+    add("--merging", type=float, default=4e8, help="the bytes a second that one rank can merge")
     add("--as-rank", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.as_rank:

@@ -44,7 +44,7 @@ class Urgency:
 class Transport(ABC):
     replicas: int
     fewest_batches = 1  # for one replica in a round
-    longest_round = 1 << 22  # tokens of one replica
+    longest_round = 1 << 25  # tokens of one replica, whose ids are held for two rounds
 
     def start_epoch(self) -> None:  # noqa: B027
         """The replicas start from the model's arrays."""
