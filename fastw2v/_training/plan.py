@@ -21,7 +21,7 @@ from fastw2v._weights.weights import Weights
 
 NOISE_REUSE = 5
 WINDOWS_LAG, DOCUMENTS_LAG = 23, 1021
-FRESH_DRAWS = 400
+FRESH_DRAWS, FRESH_DRAWS_FOR_TAGS = 400, 2000  # of the average word, before noise is reused
 SETTLING = 20_000  # tokens, after which the busiest rows move slowly
 CACHE = 1 << 20  # bytes of output weights that stay in cache without reuse
 USUAL_PAIRS = 6  # that train a row each time it is used, at the default settings
@@ -96,7 +96,8 @@ class Plan:
             return replace(self, merge_every=0, **shared)
         words, settings = len(self.keep), self.settings
         is_large = 4 * words * settings.layer_size > CACHE
-        if is_large and tokens * settings.negative > FRESH_DRAWS * words:
+        draws = FRESH_DRAWS_FOR_TAGS if self.tags else FRESH_DRAWS
+        if is_large and tokens * settings.negative > draws * words:
             return replace(self, reuse=NOISE_REUSE)
         return self
 
