@@ -111,7 +111,7 @@ def as_mask(value: Any, keys: list[Key]) -> Array | None:
     if hasattr(value, "reindex") and _has_labels(value, keys):
         if mask.any() and not value.index.isin(keys).any():
             raise ValueError(f"no label of the mask is a key; they should be like {keys[:3]}")
-        return np.append(mask, False).take(value.index.get_indexer(keys))
+        mask = np.append(mask, False)[value.index.get_indexer(keys)]
     if mask.shape != (len(keys),):
         raise ValueError(
             f"a mask needs an entry for each of the {len(keys)} keys, in the order of "
