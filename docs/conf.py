@@ -5,7 +5,7 @@ import fastw2v
 project, release = "fastw2v", fastw2v.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme, html_show_copyright = "furo", False
-default_role = "code"
+default_role, smartquotes = "code", False  # quoted words are mostly values to type
 myst_heading_anchors = 3
 autodoc_typehints = "none"  # the docstrings give the types in words
 autodoc_member_order = "alphabetical"

@@ -85,7 +85,7 @@ class Word2Vec(Model):
     epochs : int or "auto"
         Passes over the corpus. "auto" picks them from its size, so a small one gets more.
     null_word : {0, 1}
-        Add the key "\\0".
+        Add the key `"\\0"`.
     trim_rule : callable, optional
         See `build_vocab`.
     sorted_vocab : {0, 1}
@@ -114,7 +114,7 @@ class Word2Vec(Model):
         Train one model on all of its ranks. Each passes the same file, or its own sentences.
     concat : bool
         In CBOW, join the context's vectors end to end, so that their order counts. Windows then
-        never shrink, and the key "\\0" pads them.
+        never shrink, and the key `"\\0"` pads them.
     deterministic : bool
         Let the seed, the corpus, the settings and `workers` fix the result to the bit.
 
@@ -431,7 +431,7 @@ class Word2Vec(Model):
         return pseudorandom_weak_vector(vector_size, seed_string, self.hashfxn)
 
     def add_null_word(self) -> None:
-        """Add the key "\\0" to the vocabulary, before its weights are made."""
+        """Add the key `"\\0"` to the vocabulary, before its weights are made."""
         if "\0" not in self.wv.key_to_index:
             counts = np.append(self._weights.counts(), 1)
             self._weights.set_words([*self.wv.index_to_key, "\0"], counts)
