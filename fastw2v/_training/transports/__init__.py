@@ -31,11 +31,12 @@ class Urgency:
         self.lenience = LENIENCE_OF_TWO if replicas == 2 else 1
         self.rows = np.argsort(-load, kind="stable")[: np.count_nonzero(load)]
         self.longest = sharing.safe_periods(load[self.rows]) / CAUTION
-        self.longest[:BUSIEST] /= 2  # these meet one another so often that they overshoot together
+        self.waits = self.longest.copy()
+        self.waits[:BUSIEST] /= 2  # these meet one another so often that they overshoot together
 
     def due(self, wait: float) -> int:
         """How many of the rows cannot wait that long."""
-        return int(self.longest.searchsorted(wait))
+        return int(self.waits.searchsorted(wait))
 
     def gains(self, places: Array | slice, period: float) -> Array:
         return sharing.gains(self.longest[places] * self.lenience, period)
