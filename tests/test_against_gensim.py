@@ -66,7 +66,8 @@ def test_every_public_name_of_its_classes_is_here():
 
     for name in "Word2Vec", "KeyedVectors", "FastText", "fasttext.FastTextKeyedVectors", "Phrases":
         theirs, ours = (attrgetter(name)(library.models) for library in (gensim, fastw2v))
-        assert not {each for each in dir(theirs) if each[0] != "_"}.difference(dir(ours))
+        defined = type.__dir__(ours)  # with those that only say what replaced them
+        assert not {each for each in dir(theirs) if each[0] != "_"}.difference(defined)
 
 
 def test_its_deprecated_methods_work(tmp_path):
